@@ -1,0 +1,108 @@
+#include "actor.h"
+
+#include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "pools.h"
+#include "suite.h"
+
+static void act(void *arg) {
+    actor_t *actor = arg;
+    actor->thread = pthread_self();
+    actor->tid = current_tid();
+    counter_add(&actor->started, 1);
+    for (int turn = 1;; turn++) {
+        counter_wait(&actor->ordered, turn);
+        if (actor->call.make == NULL) break;
+        counter_add(&actor->entered, 1);
+        actor->result = actor->call.make(&actor->call);
+        counter_add(&actor->answered, 1);
+    }
+    counter_add(&actor->answered, 1);
+}
+
+static void *act_as_thread(void *actor) {
+    act(actor);
+    return NULL;
+}
+
+void actor_start_thread(actor_t *actor) {
+    pthread_t thread;
+    actor->owns_thread = true;
+    assert_int_equal(pthread_create(&thread, NULL, act_as_thread, actor), 0);
+    actor_wait_started(actor);
+}
+
+void actor_start_job(actor_t *actor, threadpool_t *pool, jobgroup_t *group) {
+    submit(pool, in_group(group, actor_job(actor)));
+    actor_wait_started(actor);
+}
+
+thrmgr_job_t actor_job(actor_t *actor) { return job_of(act, actor); }
+
+void actor_wait_started(actor_t *actor) { counter_wait(&actor->started, 1); }
+
+bool actor_has_started(const actor_t *actor) { return counter_get(&actor->started) > 0; }
+
+int actor_do(actor_t *actor, call_t call) {
+    actor_begin(actor, call);
+    return actor_result(actor);
+}
+
+void actor_begin(actor_t *actor, call_t call) {
+    actor_result(actor);
+    actor->call = call;
+    counter_add(&actor->ordered, 1);
+}
+
+void actor_block_in(actor_t *actor, call_t call) {
+    actor_begin(actor, call);
+    if (!actor_is_blocked(actor)) fail_msg("the call did not wait: it answered %d", actor->result);
+}
+
+bool actor_is_blocked(actor_t *actor) {
+    counter_wait(&actor->entered, counter_get(&actor->ordered));
+    while (!actor_has_answered(actor)) {
+        if (thread_is_waiting(actor->tid)) return true;
+        pause_briefly();
+    }
+    return false;
+}
+
+bool actor_has_answered(const actor_t *actor) {
+    return counter_get(&actor->answered) == counter_get(&actor->ordered);
+}
+
+int actor_result(actor_t *actor) {
+    counter_wait(&actor->answered, counter_get(&actor->ordered));
+    return actor->result;
+}
+
+int actor_finish(actor_t *actor) {
+    const int result = actor_do(actor, (call_t){.make = NULL});
+    if (actor->owns_thread) assert_int_equal(pthread_join(actor->thread, NULL), 0);
+    return result;
+}
+
+/* The file holds the number and the arguments of the system call that the thread sleeps in. glibc
+ * uses FUTEX_WAIT_BITSET for the waits that count, and FUTEX_WAIT for mutexes, as our gates and the
+ * sanitizers' own locks do. */
+bool thread_is_waiting(pid_t tid) {
+    char path[64];
+    char line[256] = "";
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/syscall", (int)tid);
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    char *rest = fgets(line, sizeof line, file);
+    (void)fclose(file);
+    if (rest == NULL || strtol(line, &rest, 10) != SYS_futex) return false;
+    (void)strtoull(rest, &rest, 16); /* the futex's address */
+    return ((int)strtol(rest, NULL, 16) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+}
+
+bool thread_exists(pid_t tid) { return syscall(SYS_tgkill, getpid(), tid, 0) == 0; }
+
+pid_t current_tid(void) { return (pid_t)syscall(SYS_gettid); }
