@@ -1,0 +1,53 @@
+// The pool's ten workloads, beside every peer.
+#include "../load/contenders.h"
+
+namespace bench {
+namespace {
+
+std::vector<Row> rows() {
+    std::vector<Row> rows;
+    const auto add = [&](const Workload &workload, const std::vector<Target> &targets) {
+        Row &row = rows.emplace_back(row_of(workload, targets));
+        row.name = "pool/" + row.name;
+        add_unbounded_peers(row, workload.load);
+        add_bounded_peers(row, workload.load);
+    };
+    for (const Workload &workload : empty_job_workloads()) {
+        add(workload, {{"ours", "unbounded", 2}, {"ours", "bounded", 4}});
+    }
+    add({"1us", "1 us jobs", {.pool = sized(1, 2, 1024), .jobs = 100'000, .work = computing(1000)}},
+        {{"ours", "peer", within_percent(7)}});
+    add({"20us",
+         "20 us jobs",
+         {.pool = sized(1, 10, 100), .jobs = 10'000, .work = computing(20'000)}},
+        {{"ours", "peer", within_percent(4)}});
+    add({"sleeps",
+         "2 ms sleeps",
+         {.pool = sized(1, 48, 200), .jobs = 4800, .work = {.sleep_ns = 2'000'000}}},
+        {{"ours", "peer", within_percent(5)}});
+
+    const pool_spec pool = sized(1, 2, 1024);
+    add({"back-to-back",
+         "Submit to start, each job once the one before has started",
+         {.pool = pool,
+          .jobs = 4000,
+          .pace = Pace::kLockstep,
+          .stamped = true,
+          .figure = &Sample::p50}},
+        {{"ours", "peer", 3}});
+
+    // These two go together: a pool can win the first by spinning, and then loses the second.
+    Load sparse{.pool = pool, .jobs = 200, .pace = Pace::kSpaced, .gap_ns = 1'000'000};
+    const Target near_glib{"ours", "glib", within_percent(15)};
+    sparse.figure = &Sample::cpu;
+    add({"idle-cpu", "CPU time of the whole process, at one job a ms", sparse}, {near_glib});
+    sparse.stamped = true;
+    sparse.figure = &Sample::p50;
+    add({"idle-wake", "Submit to start, after 1 ms idle", sparse}, {near_glib});
+    return rows;
+}
+
+const bool kAdded = add_rows(Suite::kBench, rows);
+
+} // namespace
+} // namespace bench
