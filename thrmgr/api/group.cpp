@@ -1,0 +1,38 @@
+#include "api/boundary.hpp"
+#include "pool/cancel.hpp"
+#include "pool/group_wait.hpp"
+#include "pool/registry.hpp"
+#include "sys/hooks.hpp"
+
+using namespace thrmgr;
+using namespace thrmgr::api;
+
+jobgroup_t *thrmgr_group_new() {
+    Group *group = watch_forks() == 0 ? new (std::nothrow) Group : nullptr;
+    if (group == nullptr) errno = explain(__func__, ENOMEM);
+    return wrap(group);
+}
+
+int thrmgr_group_wait(jobgroup_t *group, int timeout_ms) {
+    if (group == nullptr) return 0;
+    if (unwrap(group).is_stale()) return ESTALE;
+    return wait_for_group(unwrap(group), sys::Deadline(timeout_ms));
+}
+
+void thrmgr_group_terminate(jobgroup_t *group) {
+    if (group != nullptr && !unwrap(group).is_stale()) terminate_group(unwrap(group));
+}
+
+int thrmgr_group_need_terminate(jobgroup_t *group) {
+    return (group != nullptr && unwrap(group).is_cancelled()) || sys::host_should_exit() ? 1 : 0;
+}
+
+void thrmgr_group_release(jobgroup_t *group) {
+    if (group == nullptr) return;
+    Group *released = &unwrap(group);
+    if (released->is_stale()) {
+        delete released;
+    } else {
+        Group::act_on(released->report(std::nullopt, Group::Reporter::owner_or_other), released);
+    }
+}

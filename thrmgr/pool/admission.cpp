@@ -1,0 +1,255 @@
+#include "pool/admission.hpp"
+
+#include "pool/pool.hpp"
+
+namespace thrmgr {
+
+namespace {
+
+// How long newcomers may pass the first in line.
+constexpr Nanos kPatience = sys::kMillisecond;
+// With short jobs, room comes sooner than a sleep and a wake-up would take.
+constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
+// Each look at the head's counts slows the worker, so looks are this many pauses apart.
+constexpr int kPausesPerLook = 16;
+constexpr int kLooksBeforeYield = 2;
+
+constexpr int kNobodyMakesRoom = -5;
+
+bool may_nest(const Worker &worker) {
+    return worker.inline_depth < THRMGR_INLINE_DEPTH_LIMIT && !worker.stack.is_half_used();
+}
+
+} // namespace
+
+class Admission::Waiter final : public Wait {
+public:
+    // `worker` is set if the caller is the pool's own, and will not wait for itself.
+    Waiter(Admission &admission, Submission &submission, Worker *worker)
+        : admission_(admission),
+          queue_(admission.pool_.queue()),
+          submission_(submission),
+          lane_(submission.lane()),
+          worker_(worker) {
+        const Guard guard(admission_.mutex_);
+        auto &line = admission_.lines_[lane_];
+        was_behind_ = !line.empty();
+        place_.first.store(!was_behind_, std::memory_order_relaxed);
+        line.push_back(place_);
+        admission_.waiting_.fetch_add(1, std::memory_order_relaxed);
+        if (worker_ == nullptr) return;
+        admission_.waiting_workers_.push_back(place_);
+        admission_.workers_waiting_.fetch_add(1, std::memory_order_relaxed);
+    }
+
+    ~Waiter() {
+        if (starving_) queue_.end_starving(lane_);
+        const Guard guard(admission_.mutex_);
+        auto &line = admission_.lines_[lane_];
+        line.remove(place_);
+        admission_.waiting_.fetch_sub(1, std::memory_order_relaxed);
+        if (worker_ != nullptr) {
+            admission_.waiting_workers_.remove(place_);
+            admission_.workers_waiting_.fetch_sub(1, std::memory_order_relaxed);
+        }
+        if (!place_.first.load(std::memory_order_relaxed)) return;
+        if (Place *next = line.front()) {
+            next->first.store(true, std::memory_order_relaxed);
+            sys::Parking::wake(next);
+        }
+        // The place that was kept for this one may be the other lane's now.
+        Place *other = admission_.lines_[1 - lane_].front();
+        if (starving_ && other != nullptr) sys::Parking::wake(other);
+    }
+
+    Waiter(const Waiter &) = delete;
+    Waiter &operator=(const Waiter &) = delete;
+
+    int wait(sys::Deadline &deadline) { return block(&place_, deadline); }
+
+private:
+    int poll(Nanos &poll_again) override {
+        admission_.pool_.workforce().retry_start();
+        const int result = place_.first.load(std::memory_order_relaxed) ? poll_as_first(poll_again)
+                                                                        : poll_from_behind();
+        if (result == kPending && worker_ != nullptr &&
+            !admission_.others_can_make_room(*worker_, lane_)) {
+            return kNobodyMakesRoom;
+        }
+        return result;
+    }
+
+    int poll_from_behind() {
+        const int refusal = queue_.check(submission_);
+        return refusal != 0 ? refusal : kPending;
+    }
+
+    int poll_as_first(Nanos &poll_again) {
+        const Nanos now = sys::now();
+        if (starves_at_ == 0) starves_at_ = now + kPatience;
+        starving_ = now >= starves_at_;
+        if (!starving_) poll_again = std::min(poll_again, starves_at_);
+
+        // The producer ahead has just got in and keeps the workers busy, so a second one would only
+        // fight it for the CPU. A worker that runs dry wakes this one early.
+        if (std::exchange(was_behind_, false) && now < admission_.pool_.pace().brisk_until()) {
+            return poll_from_behind();
+        }
+        do {
+            const int result = admission_.offer(submission_, {.entry = Entry::first_in_line});
+            if (result != EAGAIN) return result;
+        } while (!queue_.watch_room(lane_, starving_));
+        return kPending;
+    }
+
+    bool can_end(WaitGraph &graph) override {
+        if (worker_ != nullptr) return true; // at worst it runs the job itself
+        Pool &pool = admission_.pool_;
+        const Queue::Outlook outlook = queue_.outlook(lane_);
+        const auto is_at_work = [&](const Caller &thread) {
+            return thread.runs_work_of(pool) != 0;
+        };
+        return outlook.has_room || graph.any_live(outlook.active, is_at_work) ||
+               (outlook.has_queued && pool.workforce().can_start_work(graph)) || is_refused();
+    }
+
+    // Asked from another thread, which a closed pool would refuse even where it admits the waiter.
+    bool is_refused() { return queue_.check(submission_) != 0; }
+
+    Admission &admission_;
+    Queue &queue_;
+    Submission &submission_;
+    const thrmgr_lane_t lane_;
+    Worker *const worker_;
+    Place place_;
+    bool was_behind_;
+    bool starving_ = false;
+    Nanos starves_at_ = 0;
+};
+
+int Admission::admit(Submission &submission, sys::Deadline &deadline, int first_try) {
+    // A destroy may begin while this thread waits, or as soon as its job has run.
+    const Pool::Reference reference(pool_);
+    const int result = try_admit(submission, deadline, first_try);
+    if (result != 0 && result != kWrongKind) refused_.fetch_add(1, std::memory_order_relaxed);
+    return result;
+}
+
+int Admission::try_admit(Submission &submission, sys::Deadline &deadline, int first_try) {
+    int result = first_try;
+    if (result == kUncovered) result = pool_.workforce().offer_and_summon(submission, {});
+    if (result != EAGAIN || deadline.forbids_waiting()) return result;
+
+    const Caller &caller = Caller::self();
+    if (pool_.queue().gate_owner() == &caller) return EDEADLK;
+    Worker *own = deadline.is_forever() && caller.works_for(pool_) ? caller.worker : nullptr;
+    if (own != nullptr && !others_can_make_room(*own, submission.lane()))
+        return overflow(submission, *own);
+
+    result = spin_for_room(submission);
+    if (result != EAGAIN) return result;
+    result = Waiter(*this, submission, own).wait(deadline);
+    return result == kNobodyMakesRoom ? overflow(submission, *own) : result;
+}
+
+int Admission::offer(Submission &submission, Queue::Offer how) {
+    const int result = pool_.queue().offer(submission, how);
+    return result == kUncovered ? pool_.workforce().offer_and_summon(submission, how) : result;
+}
+
+int Admission::spin_for_room(Submission &submission) {
+    if (!pool_.pace().has_short_jobs()) return EAGAIN;
+    const Nanos until = sys::now() + kSpinTime;
+    int result = EAGAIN;
+    for (int looks = 0; result == EAGAIN; ++looks) {
+        if (looks < kLooksBeforeYield) {
+            sys::relax(kPausesPerLook);
+        } else if (sys::now() < until) {
+            sys::yield(); // the worker may be waiting for this very CPU
+        } else {
+            break;
+        }
+        result = offer(submission, {});
+    }
+    return result;
+}
+
+// A worker that is running a job outside the bound makes no room by ending it, so others do the
+// same rather than sleep. But only if all are blocked does one go so far as to exceed the bound.
+bool Admission::others_can_make_room(Worker &worker, thrmgr_lane_t lane) {
+    const bool lenient = may_nest(worker);
+    const bool counted = worker.blocked_depth != 0 || (lenient && worker.inline_depth != 0);
+    const int unable =
+        (lenient ? stalled_workers_ : blocked_workers_).load(std::memory_order_relaxed) +
+        (counted ? 0 : 1);
+    const Queue::Outlook outlook = pool_.queue().outlook(lane);
+    if (outlook.has_room || outlook.active > unable) return true;
+    if (!outlook.has_queued || pool_.queue().gate_owner() != nullptr) return false;
+    const Workforce::Census workers = pool_.workforce().census();
+    return workers.live > unable || workers.can_grow;
+}
+
+int Admission::overflow(Submission &submission, Worker &worker) {
+    if (may_nest(worker)) {
+        const thrmgr_job_t &source = submission.jobs.front();
+        if (const int error = offer(submission, {.entry = Entry::unqueued})) return error;
+        const Stall stall(worker, Stall::running_unqueued);
+        Turn turn;
+        turn.kind = Turn::Kind::unqueued_job;
+        turn.group = submission.share != nullptr ? submission.share->group : nullptr;
+        turn.job.run = source.run;
+        turn.job.arg = source.arg;
+        turn.job.name = source.name;
+        pool_.run_nested(turn);
+        return 0;
+    }
+    if (worker.overflow_queued.exchange(true, std::memory_order_relaxed)) return EDEADLK;
+    const int result =
+        offer(submission, {.entry = Entry::beyond_bound, .still_queued = &worker.overflow_queued});
+    if (result != 0) worker.overflow_queued.store(false, std::memory_order_relaxed);
+    return result;
+}
+
+void Admission::wake_first_in_line() {
+    if (waiting_.load(std::memory_order_relaxed) == 0) return;
+    const Guard guard(mutex_);
+    for (const auto &line : lines_) {
+        if (!line.empty()) sys::Parking::wake(line.front());
+    }
+}
+
+void Admission::wake_all() {
+    const Guard guard(mutex_);
+    for (const auto &line : lines_) {
+        for (const Place &place : line) sys::Parking::wake(&place);
+    }
+}
+
+// One is enough: it runs its job, and so is a worker that may make room again.
+void Admission::wake_workers() {
+    if (workers_waiting_.load(std::memory_order_relaxed) == 0) return;
+    const Guard guard(mutex_);
+    if (!waiting_workers_.empty()) sys::Parking::wake(waiting_workers_.back());
+}
+
+Admission::Stall::Stall(Worker &worker, Cause cause) : worker_(worker), cause_(cause) {
+    count(+1);
+    if (cause == blocked) worker.pool.admission().wake_workers();
+}
+
+Admission::Stall::~Stall() { count(-1); }
+
+void Admission::Stall::count(int step) {
+    const auto is_blocked = [this] { return worker_.blocked_depth != 0 ? 1 : 0; };
+    const auto is_stalled = [this] {
+        return worker_.blocked_depth + worker_.inline_depth != 0 ? 1 : 0;
+    };
+    const int was_blocked = is_blocked();
+    const int was_stalled = is_stalled();
+    (cause_ == blocked ? worker_.blocked_depth : worker_.inline_depth) += step;
+    Admission &admission = worker_.pool.admission();
+    admission.blocked_workers_.fetch_add(is_blocked() - was_blocked, std::memory_order_relaxed);
+    admission.stalled_workers_.fetch_add(is_stalled() - was_stalled, std::memory_order_relaxed);
+}
+
+} // namespace thrmgr

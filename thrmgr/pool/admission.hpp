@@ -1,0 +1,73 @@
+// Letting jobs into a pool that is full: the lines that producers wait in, and what a worker does
+// when it would be waiting for itself.
+//
+// Newcomers may pass the line, since a running thread is far cheaper than a woken one. But once the
+// first in line has waited for a millisecond, the next free place is kept for it.
+#pragma once
+
+#include "pool/wait.hpp"
+#include "pool/worker.hpp"
+
+namespace thrmgr {
+
+class Admission {
+public:
+    explicit Admission(Pool &pool) : pool_(pool) {}
+
+    // Accepts at least one job and returns 0, or returns why not. `first_try` is what the queue
+    // has just answered.
+    int admit(Submission &submission, sys::Deadline &deadline, int first_try);
+
+    void wake_first_in_line();
+    // For a change that may refuse some of them.
+    void wake_all();
+    // For a change that may leave the pool's own workers with nobody to make room for them.
+    void wake_workers();
+
+    [[nodiscard]] std::uint64_t refused() const { return refused_.load(std::memory_order_relaxed); }
+
+    // Marks a worker, for a while, as one that makes no room.
+    class Stall {
+    public:
+        enum Cause { blocked, running_unqueued };
+        Stall(Worker &worker, Cause cause);
+        ~Stall();
+        Stall(const Stall &) = delete;
+        Stall &operator=(const Stall &) = delete;
+
+    private:
+        void count(int step);
+
+        Worker &worker_;
+        Cause cause_;
+    };
+
+private:
+    class Waiter;
+    struct Place {
+        sys::Links<Place> links;
+        sys::Links<Place> worker_links;
+        Atomic<bool> first{false};
+    };
+
+    int try_admit(Submission &submission, sys::Deadline &deadline, int first_try);
+    int offer(Submission &submission, Queue::Offer how);
+    int spin_for_room(Submission &submission);
+    bool others_can_make_room(Worker &worker, thrmgr_lane_t lane);
+    int overflow(Submission &submission, Worker &worker);
+
+    Pool &pool_;
+    sys::Mutex mutex_;
+    PerLane<sys::List<Place>> lines_ GUARDED_BY(mutex_);
+    sys::List<Place, &Place::worker_links> waiting_workers_ GUARDED_BY(mutex_);
+
+    // These spare an idle worker the mutex. A waiter that one of them misses polls before long.
+    Atomic<int> waiting_{0};
+    Atomic<int> workers_waiting_{0};
+
+    Atomic<int> blocked_workers_{0};
+    Atomic<int> stalled_workers_{0}; // blocked, or running a job outside the bound
+    Atomic<std::uint64_t> refused_{0};
+};
+
+} // namespace thrmgr

@@ -1,0 +1,115 @@
+#include "pool/group.hpp"
+
+#include <new>
+
+#include "pool/pool.hpp"
+#include "sys/parking.hpp"
+
+namespace thrmgr {
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the padding is never read
+Group::Group() = default;
+
+Group::~Group() {
+    for (Share *share = shares(); share != nullptr;) {
+        Share *next = share->next;
+        share->pool->release();
+        if (share != &first_share_) delete share;
+        share = next;
+    }
+}
+
+Share *Group::add_share(Pool &pool) {
+    const Guard guard(lock_);
+    if (Share *raced = find_share(pool)) return raced;
+    Share *share = shares() == nullptr ? &first_share_ : new (std::nothrow) Share;
+    if (share == nullptr) return nullptr;
+    pool.retain();
+    share->group = this;
+    share->pool = &pool;
+    share->next = shares();
+    shares_.store(share, std::memory_order_release);
+    return share;
+}
+
+// Under the lock, so that a share is either seen by the terminator or made after the refusal. For a
+// share that it sees, the terminator then takes the tail lock under which producers look.
+void Group::refuse_jobs() {
+    const Guard guard(lock_);
+    refusing_.store(true, std::memory_order_relaxed);
+}
+
+Group::News Group::report(std::optional<int> outcome, Reporter reporter) {
+    const Guard guard(lock_);
+    if (outcome) {
+        ++outcomes_.total;
+        outcomes_.ok += *outcome == EXIT_OK ? 1 : 0;
+        outcomes_.error += *outcome == EXIT_ERROR ? 1 : 0;
+    }
+    if (reporter == Reporter::own_job) {
+        if (kind() != Kind::classic) return {};
+        ++ended_;
+    }
+    ++reports_;
+    return news();
+}
+
+void Group::recount() {
+    known_added_ = 0;
+    for (const Share *share = shares(); share != nullptr; share = share->next) {
+        known_added_ += share->added.read();
+    }
+}
+
+std::uint64_t Group::count_outstanding() {
+    recount();
+    return known_added_ - std::min(known_added_, kind() == Kind::classic ? reports_ : ended_);
+}
+
+Group::News Group::news_near_end() {
+    News news;
+    if (count_outstanding() != 0) return news;
+    news.wake = std::exchange(watched_, false);
+    news.last_reference = reports_ > (kind() == Kind::classic ? known_added_ : 0);
+    news.free = news.last_reference && ended_ == known_added_ && pins_ == 0;
+    return news;
+}
+
+void Group::wake_or_free(News news, Group *group) {
+    if (news.wake) sys::Parking::wake(group);
+    if (news.free) delete group;
+}
+
+std::uint64_t Group::outstanding() {
+    const Guard guard(lock_);
+    return count_outstanding();
+}
+
+std::uint64_t Group::watch_outstanding() {
+    const Guard guard(lock_);
+    const std::uint64_t count = count_outstanding();
+    if (count != 0) watched_ = true;
+    return count;
+}
+
+Group::Outcomes Group::outcomes() {
+    const Guard guard(lock_);
+    return outcomes_;
+}
+
+Group::Pin::Pin(Group &group) : group_(group) {
+    const Guard guard(group_.lock_);
+    ++group_.pins_;
+}
+
+Group::Pin::~Pin() {
+    News news;
+    {
+        const Guard guard(group_.lock_);
+        --group_.pins_;
+        news = group_.news();
+    }
+    act_on(news, &group_);
+}
+
+} // namespace thrmgr

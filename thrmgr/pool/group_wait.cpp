@@ -1,0 +1,123 @@
+#include "pool/group_wait.hpp"
+
+#include "pool/pool.hpp"
+#include "sys/hooks.hpp"
+
+namespace thrmgr {
+
+namespace {
+
+constexpr int kCanHelp = -5;
+// Short jobs end sooner than a sleep and a wake-up would take.
+constexpr Nanos kSpinTime = 10 * sys::kMicrosecond;
+constexpr int kPausesPerLook = 4;
+constexpr int kLooksBeforeYield = 8;
+
+class GroupWait final : public Wait {
+public:
+    // `helps` is the pool whose jobs the caller runs, if any. `left_out` jobs may remain.
+    GroupWait(Group &group, Pool *helps, std::uint64_t left_out, Rank rank)
+        : Wait(rank), group_(group), helps_(helps), left_out_(left_out) {}
+
+private:
+    int poll(Nanos &poll_again) override {
+        if (group_.watch_outstanding() <= left_out_) return 0;
+        // The group wakes its waiters only at zero.
+        if (left_out_ != 0) poll_again = std::min(poll_again, sys::now() + sys::kMillisecond);
+        // Made if need be, so that a job which is added later finds the watch.
+        Share *own = helps_ != nullptr ? group_.share_in(*helps_) : nullptr;
+        if (own != nullptr && helps_->queue().has_job_of(*own, true)) return kCanHelp;
+        for (Share *share = group_.shares(); share != nullptr; share = share->next) {
+            Queue &queue = share->pool->queue();
+            if (queue.gate_owner() == waiter_ && queue.has_job_of(*share, true)) return EDEADLK;
+            share->pool->workforce().retry_start();
+        }
+        return kPending;
+    }
+
+    bool can_end(WaitGraph &graph) override {
+        if (group_.outstanding() <= left_out_) return true;
+        bool can = graph.all_live([this](const Caller &thread) {
+            return &thread != waiter_ && thread.jobs_of(group_) != 0;
+        });
+        for (Share *share = group_.shares(); can && share != nullptr; share = share->next) {
+            Pool &pool = *share->pool;
+            can = &pool == helps_ || !pool.queue().has_job_of(*share, false) ||
+                  pool.workforce().can_start_work(graph);
+        }
+        return can;
+    }
+
+    Group &group_;
+    Pool *const helps_;
+    const std::uint64_t left_out_;
+    const Caller *waiter_ = &Caller::self();
+};
+
+bool run_one(Share *share) {
+    if (share == nullptr) return false;
+    Pool &pool = *share->pool;
+    const bool at_work = Caller::self().runs_work_of(pool) != 0;
+    Turn turn;
+    if (!pool.queue().take_from(*share, at_work ? Turn::Kind::helped_job : Turn::Kind::guest_job,
+                                turn)) {
+        return false;
+    }
+    pool.raise(turn.alarms);
+    pool.run_nested(turn);
+    return true;
+}
+
+bool ends_soon(Group &group, std::uint64_t left_out) {
+    const Share *share = group.shares();
+    if (share == nullptr || !share->pool->pace().has_short_jobs()) return false;
+    const Nanos until = sys::now() + kSpinTime;
+    for (int looks = 0; looks < kLooksBeforeYield || sys::now() < until; ++looks) {
+        looks < kLooksBeforeYield ? sys::relax(kPausesPerLook) : sys::yield();
+        if (group.outstanding() <= left_out) return true;
+    }
+    return false;
+}
+
+int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, Wait::Rank rank) {
+    const Caller &caller = Caller::self();
+    Pool *helps =
+        deadline.is_forever() && caller.worker != nullptr ? &caller.worker->pool : nullptr;
+    const Group::Pin pin(group);
+    for (;;) {
+        // Behind a closed gate, only a job that is running already may bring others in with it.
+        const Caller *gate = helps != nullptr ? helps->queue().gate_owner() : nullptr;
+        const bool shut_out =
+            gate == &caller || (gate != nullptr && caller.runs_work_of(*helps) == 0);
+        Pool *const open = shut_out ? nullptr : helps;
+        if (open != nullptr && run_one(group.find_share(*open))) continue;
+        if (group.outstanding() <= left_out) return 0;
+        if (!deadline.forbids_waiting() && ends_soon(group, left_out)) return 0;
+        const int result = GroupWait(group, open, left_out, rank).block(&group, deadline);
+        if (result != kCanHelp) return result;
+    }
+}
+
+} // namespace
+
+int wait_for_group(Group &group, sys::Deadline deadline) {
+    if (Caller::self().jobs_of(group) != 0) return EDEADLK;
+    return help_and_wait(group, deadline, 0, Wait::Rank::ordinary);
+}
+
+int wait_for_group_regardless(Group &group) {
+    const std::uint64_t own = Caller::self().jobs_of(group);
+    for (bool warned = false;
+         help_and_wait(group, sys::Deadline::forever(), own, Wait::Rank::cannot_report) != 0;) {
+        const sys::NoCancel no_cancel;
+        bool ran = false;
+        for (Share *share = group.shares(); share != nullptr; share = share->next) {
+            while (run_one(share)) ran = true;
+        }
+        if (ran || std::exchange(warned, true)) continue;
+        sys::log(THRMGR_LOG_ERROR, "thrmgr_group_waitforall: the group's jobs wait for the caller");
+    }
+    return own != 0 ? EDEADLK : 0;
+}
+
+} // namespace thrmgr

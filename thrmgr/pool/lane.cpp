@@ -1,0 +1,139 @@
+#include "pool/lane.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+namespace thrmgr {
+
+namespace {
+constexpr std::size_t kLeastDirectory = 4;
+// A directory shrinks only from above this size, so a swinging queue does not reallocate it.
+constexpr std::size_t kSmallDirectory = 256;
+} // namespace
+
+Lane::~Lane() {
+    head_ = known_tail_ = tail_ = end_segment_ * kSegmentJobs;
+    holes_ = 0;
+    publish();
+    trim(0);
+}
+
+bool Lane::extend() {
+    trim();
+    if (end_segment_ - first_segment_ == directory_size_ &&
+        !resize_directory(std::max(kLeastDirectory, 2 * directory_size_))) {
+        return false;
+    }
+    Segment *fresh = spares_;
+    if (fresh != nullptr) {
+        spares_ = fresh->next_spare;
+        --spare_count_;
+    } else {
+        fresh = new (std::nothrow) Segment;
+        if (fresh == nullptr) return false;
+    }
+    segment(end_segment_++) = fresh;
+    write_ = fresh->jobs.data();
+    end_ = write_ + kSegmentJobs;
+    for (Ticket ahead = 0; ahead < kPrefetchDistance; ++ahead)
+        sys::prefetch_for_write(write_ + ahead);
+    return true;
+}
+
+void Lane::trim(std::size_t spares) {
+    refresh();
+    if (2 * holes_ > tail_ - head_) squeeze_holes();
+    for (; first_segment_ < head_ / kSegmentJobs; ++first_segment_) {
+        Segment *used = segment(first_segment_);
+        used->next_spare = std::exchange(spares_, used);
+        ++spare_count_;
+    }
+    for (; spare_count_ > spares; --spare_count_)
+        delete std::exchange(spares_, spares_->next_spare);
+
+    const std::size_t fitting = std::bit_ceil(2 * (end_segment_ - first_segment_));
+    if (directory_size_ > std::max(kSmallDirectory, 2 * fitting)) {
+        resize_directory(std::max(kSmallDirectory, fitting));
+    }
+}
+
+bool Lane::resize_directory(std::size_t size) {
+    decltype(directory_) resized(new (std::nothrow) Segment *[size]);
+    if (!resized) return false;
+    for (Ticket number = first_segment_; number < end_segment_; ++number) {
+        resized[number & (size - 1)] = segment(number);
+    }
+    directory_ = std::move(resized);
+    directory_size_ = size;
+    return true;
+}
+
+// Slides the jobs toward the tail, which changes their tickets, and so makes their chains anew.
+void Lane::squeeze_holes() {
+    Ticket first = tail_;
+    for (Ticket ticket = tail_; ticket-- > head_;) {
+        const Job &job = at(ticket);
+        if (job.run == nullptr) continue;
+        if (job.share != nullptr) job.share->newest[id_] = job.share->oldest[id_] = 0;
+        at(--first) = job;
+    }
+    head_ = first;
+    holes_ = 0;
+    for (Ticket ticket = head_; ticket < tail_; ++ticket) {
+        Job &job = at(ticket);
+        if (job.share == nullptr) continue;
+        job.link = std::exchange(job.share->newest[id_], ticket) & kLinkMask;
+        job.links_forward = 0;
+    }
+}
+
+Ticket Lane::oldest_of(Share &share) {
+    Ticket &oldest = share.oldest[id_];
+    if (oldest != 0) return oldest;
+    // A group's jobs leave oldest first, so the chain ends at the first one that is gone.
+    Ticket ticket = std::exchange(share.newest[id_], 0);
+    while (ticket >= head_ && at(ticket).run != nullptr) {
+        Job &job = at(ticket);
+        const Ticket older = job.link;
+        job.link = std::exchange(oldest, ticket) & kLinkMask;
+        job.links_forward = 1;
+        ticket = older;
+    }
+    return oldest;
+}
+
+Ticket Lane::next_droppable(Ticket from) {
+    for (Ticket ticket = std::max(from, head_); ticket < tail_; ++ticket) {
+        if (at(ticket).run != nullptr && !at(ticket).classic) return ticket;
+    }
+    return 0;
+}
+
+Job Lane::take(Ticket ticket) {
+    refresh();
+    const Job job = at(ticket);
+    at(ticket).run = nullptr;
+    ++holes_;
+    note_removal(job);
+    return job;
+}
+
+void Lane::forget(const Atomic<bool> *still_queued) {
+    for (Ticket ticket = head_; ticket < tail_; ++ticket) {
+        if (at(ticket).still_queued == still_queued) at(ticket).still_queued = nullptr;
+    }
+}
+
+LaneWaits Lane::waits(Nanos now) {
+    const std::uint64_t count = pushed_ - removed();
+    if (count == 0) return {};
+    Ticket first = head_;
+    Ticket last = tail_ - 1;
+    while (at(first).run == nullptr) ++first;
+    while (at(last).run == nullptr) --last;
+    return {count, now - at(last).queued_at, now - at(first).queued_at,
+            now - static_cast<Nanos>((pushed_times_ - removed_times_) / count)};
+}
+
+} // namespace thrmgr

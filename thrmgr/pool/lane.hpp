@@ -1,0 +1,150 @@
+// One first-in, first-out lane of jobs, from which a group's jobs can also be taken out of turn.
+//
+// A lane has no lock of its own. Its tail belongs to whoever holds the queue's tail lock, and its
+// head to whoever holds the head lock; each method says which it needs. The two meet only in
+// `published_` and `removed_`. Memory comes in segments, and follows the number of queued jobs.
+//
+// Each grouped job links back to the one its group queued before it, so that a producer writes
+// only to the new job. When a group's oldest job is wanted, that chain is turned round, once.
+// A job taken out of turn leaves a hole, and holes are squeezed out once they outnumber jobs.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "pool/job.hpp"
+
+namespace thrmgr {
+
+struct LaneWaits {
+    std::uint64_t count = 0;
+    Nanos least = 0;
+    Nanos most = 0;
+    Nanos mean = 0;
+};
+
+class Lane {
+public:
+    explicit Lane(thrmgr_lane_t id) : id_(id) {}
+    ~Lane();
+    Lane(const Lane &) = delete;
+    Lane &operator=(const Lane &) = delete;
+
+    // Tail lock. How many jobs can be pushed before extend is needed.
+    [[nodiscard]] std::size_t writable() const { return static_cast<std::size_t>(end_ - write_); }
+    [[nodiscard]] std::uint64_t pushed() const { return pushed_; }
+    [[nodiscard]] Ticket tail() const { return tail_; }
+
+    // Tail lock. The head sees the job after the next publish.
+    void push(const thrmgr_job_t &source, const Submission &submission, Nanos now,
+              Atomic<bool> *still_queued) {
+        // Taking the line early keeps the next lock's fence from waiting for it.
+        sys::prefetch_for_write(write_ + kPrefetchDistance);
+        Share *share = submission.share;
+        const Ticket link = share != nullptr ? std::exchange(share->newest[id_], tail_) : 0;
+        *write_++ = {source.run, source.arg,   source.drop,      source.name, share,
+                     now,        still_queued, link & kLinkMask, 0,           submission.classic};
+        ++tail_;
+        ++pushed_;
+        pushed_times_ += static_cast<TimeSum>(now);
+    }
+
+    // Tail lock. Pairs with the acquire in refresh, which makes the pushed jobs visible.
+    void publish() { published_.store(tail_, std::memory_order_release); }
+
+    // No lock.
+    [[nodiscard]] Ticket published() const { return published_.load(std::memory_order_relaxed); }
+    [[nodiscard]] std::uint64_t removed() const { return removed_.read(); }
+
+    // Head lock. The head reads the tail's cache line only when it has used up what it knew of.
+    void refresh() { known_tail_ = published_.load(std::memory_order_acquire); }
+    [[nodiscard]] bool knows_of_job() const { return known_tail_ - head_ > holes_; }
+    [[nodiscard]] Ticket known_tail() const { return known_tail_; }
+    [[nodiscard]] Ticket head() const { return head_; }
+
+    // Head lock, and knows_of_job.
+    void pop(Job &job) {
+        while (at(head_).run == nullptr) [[unlikely]] {
+                ++head_;
+                --holes_;
+            }
+        job = at(head_++);
+        if (known_tail_ - head_ > kPrefetchDistance)
+            __builtin_prefetch(&at(head_ + kPrefetchDistance));
+        note_removal(job);
+    }
+
+    // Both locks, as for all below. Makes the lane writable; false if there is no memory.
+    bool extend();
+
+    // Frees what no job uses, but for `spares` segments.
+    void trim(std::size_t spares = kSpareSegments);
+
+    // The ticket of the share's oldest queued job, or 0.
+    Ticket oldest_of(Share &share);
+
+    // The first job at or after `from` that is not classic, or 0.
+    Ticket next_droppable(Ticket from);
+
+    // Takes a job that is the oldest of its group.
+    Job take(Ticket ticket);
+
+    void forget(const Atomic<bool> *still_queued);
+
+    [[nodiscard]] LaneWaits waits(Nanos now);
+
+private:
+    // A segment is 4 KiB, so an unused pool stays small and extend is rare.
+    static constexpr Ticket kSegmentJobs = 64;
+    // Enough that a queue which swings by 8,192 jobs allocates nothing.
+    static constexpr std::size_t kSpareSegments = 128;
+    static constexpr Ticket kPrefetchDistance = 6;
+    static constexpr Ticket kLinkMask = (Ticket{1} << 62U) - 1;
+    // Just short of 2^32, so that any mistake about width shows in the first thousand jobs.
+    static constexpr Ticket kFirstTicket = (Ticket{1} << 32U) - 1024;
+
+    __extension__ using TimeSum = unsigned __int128;
+
+    union alignas(sys::kCacheLine) Segment {
+        std::array<Job, kSegmentJobs> jobs;
+        Segment *next_spare;
+    };
+
+    Segment *&segment(Ticket number) { return directory_[number & (directory_size_ - 1)]; }
+    Job &at(Ticket ticket) { return segment(ticket / kSegmentJobs)->jobs[ticket % kSegmentJobs]; }
+
+    void note_removal(const Job &job) {
+        if (job.links_forward) job.share->oldest[id_] = job.link;
+        if (job.still_queued != nullptr) job.still_queued->store(false, std::memory_order_relaxed);
+        removed_times_ += static_cast<TimeSum>(job.queued_at);
+        removed_.add(1);
+    }
+
+    bool resize_directory(std::size_t size);
+    void squeeze_holes();
+
+    // Written under both locks. The directory is a ring of the segments in [first, end).
+    const thrmgr_lane_t id_;
+    std::unique_ptr<Segment *[]> directory_; // NOLINT(modernize-avoid-c-arrays): sized at run time
+    std::size_t directory_size_ = 0;
+
+    alignas(sys::kApart) Job *write_ = nullptr;
+    Job *end_ = nullptr;
+    Ticket tail_ = kFirstTicket;
+    std::uint64_t pushed_ = 0;
+    TimeSum pushed_times_ = 0;
+    Ticket first_segment_ = kFirstTicket / kSegmentJobs;
+    Ticket end_segment_ = kFirstTicket / kSegmentJobs;
+    Segment *spares_ = nullptr;
+    std::size_t spare_count_ = 0;
+
+    alignas(sys::kApart) Atomic<Ticket> published_{kFirstTicket};
+
+    alignas(sys::kApart) Ticket head_ = kFirstTicket;
+    Ticket known_tail_ = kFirstTicket;
+    std::uint64_t holes_ = 0; // in [head_, known_tail_)
+    TimeSum removed_times_ = 0;
+    sys::Counter removed_;
+};
+
+} // namespace thrmgr

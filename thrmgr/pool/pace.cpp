@@ -1,0 +1,28 @@
+#include "pool/pace.hpp"
+
+namespace thrmgr {
+
+namespace {
+constexpr int kWindowJobs = 64;
+// About what it costs when two workers pass the head of the queue to and fro.
+constexpr sys::Nanos kShortJob = 250;
+// The longest that a job waits for a further worker, when short jobs turn into long ones.
+constexpr sys::Nanos kBriskSpell = 200 * sys::kMicrosecond;
+} // namespace
+
+void Pace::Meter::close_window(Pace &pace) {
+    const sys::Nanos now = sys::now();
+    const sys::Nanos elapsed = now - opened_;
+    const bool short_jobs = elapsed - excluded_ < kWindowJobs * kShortJob;
+    // Producers read this line, so it is written only when it has to be.
+    if (short_jobs != pace.has_short_jobs())
+        pace.short_jobs_.store(short_jobs, std::memory_order_relaxed);
+    if (short_jobs && elapsed < kBriskSpell && pace.brisk_until() < now + kBriskSpell * 7 / 8) {
+        pace.brisk_until_.store(now + kBriskSpell, std::memory_order_relaxed);
+    }
+    jobs_left_ = kWindowJobs;
+    opened_ = now;
+    excluded_ = 0;
+}
+
+} // namespace thrmgr

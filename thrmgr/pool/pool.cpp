@@ -1,0 +1,156 @@
+#include "pool/pool.hpp"
+
+#include <memory>
+#include <new>
+
+#include "pool/cancel.hpp"
+#include "pool/registry.hpp"
+#include "sys/hooks.hpp"
+
+namespace thrmgr {
+
+namespace {
+
+class QuietWait final : public Wait {
+public:
+    explicit QuietWait(Pool &pool) : pool_(pool) {}
+
+private:
+    int poll(Nanos & /*poll_again*/) override {
+        if (pool_.queue().watch_quiet(since_)) return 0;
+        const bool holds_gate = pool_.queue().gate_owner() == &Caller::self();
+        pool_.workforce().retry_start();
+        return holds_gate && pool_.queue().has_queued() ? EDEADLK : kPending;
+    }
+
+    bool can_end(WaitGraph &graph) override {
+        return graph.all_live([this](const Caller &thread) { return thread.is_inside(pool_); }) &&
+               (!pool_.queue().has_queued() || pool_.workforce().can_start_work(graph));
+    }
+
+    Pool &pool_;
+    std::uint64_t since_ = 0;
+};
+
+} // namespace
+
+Pool::Pool(Settings &&settings)
+    : settings_(std::move(settings)),
+      queue_(settings_.config.queue_max),
+      workforce_(*this, 0, settings_.config.max_threads),
+      admission_(*this),
+      exclusive_(*this) {}
+
+int Pool::create(Settings &&settings, Pool *&created) {
+    if (const int error = watch_forks()) return error;
+    auto *pool = new (std::nothrow) Pool(std::move(settings));
+    if (pool == nullptr) return ENOMEM;
+    list_pool(*pool);
+    const thrmgr_config_t &config = pool->settings_.config;
+    if (const int error = pool->workforce_.resize(config.min_threads, config.max_threads)) {
+        pool->destroy();
+        return error;
+    }
+    sys::log(THRMGR_LOG_INFO, "pool %s: created", pool->settings_.name.c_str());
+    created = pool;
+    return 0;
+}
+
+int Pool::schedule(Task &task) {
+    Queue::Offer how;
+    const int result = queue_.offer(task, how);
+    return result == kUncovered ? workforce_.offer_and_summon(task, how) : result;
+}
+
+int Pool::drain(sys::Deadline deadline) {
+    if (Caller::self().is_inside(*this)) return EDEADLK;
+    const Reference reference(*this);
+    return QuietWait(*this).block(&queue_, deadline);
+}
+
+void Pool::close(thrmgr_close_t mode) {
+    const Reference reference(*this); // a drop may destroy the pool
+    queue_.close(mode == THRMGR_DISCARD ? Queue::State::discarding : Queue::State::finishing);
+    admission_.wake_all();
+    if (mode != THRMGR_DISCARD) return;
+    discard_queued(*this, discarding_);
+}
+
+void Pool::destroy() {
+    close(THRMGR_FINISH);
+    exclusive_.end();
+    if (drain(sys::Deadline::forever()) == EDEADLK) {
+        const Reference reference(*this);
+        abandoned_.store(true, std::memory_order_relaxed);
+        finish_if_abandoned();
+        return;
+    }
+    workforce_.dismiss();
+    workforce_.join_all();
+    unlist();
+}
+
+// The head lock orders the flag: it is set before the watch that leads another thread here.
+void Pool::finish_if_abandoned() {
+    std::uint64_t since = 0;
+    if (!abandoned_.load(std::memory_order_relaxed) || !queue_.watch_quiet(since) ||
+        !abandoned_.exchange(false, std::memory_order_relaxed)) {
+        return;
+    }
+    workforce_.dismiss();
+    unlist();
+}
+
+void Pool::unlist() {
+    unlist_pool(*this);
+    sys::log(THRMGR_LOG_INFO, "pool %s: destroyed", settings_.name.c_str());
+    release();
+}
+
+void Pool::run_nested(Turn &turn) noexcept {
+    {
+        Frame frame(*this, turn.group, turn.job.name);
+        frame.group_to_end = &turn.group;
+        turn.job.run(turn.job.arg);
+    }
+    hand_in(turn);
+}
+
+void Pool::hand_in(Turn &turn) {
+    queue_.exchange(turn, false);
+    if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
+    raise(turn.alarms);
+}
+
+void Pool::raise(unsigned alarms) {
+    if ((alarms & kRoomAlarm) != 0) admission_.wake_first_in_line();
+    if ((alarms & kAloneAlarm) != 0) sys::Parking::wake(&exclusive_);
+    if ((alarms & kQuietAlarm) != 0) {
+        sys::Parking::wake(&queue_);
+        finish_if_abandoned();
+    }
+}
+
+void Pool::lock_for_fork() {
+    workforce_.lock_for_fork();
+    queue_.lock_for_fork();
+}
+
+void Pool::unlock_after_fork(bool in_child) {
+    queue_.unlock_after_fork();
+    workforce_.unlock_after_fork();
+    if (!in_child) return;
+
+    // Only the settings, the thread limits and whether the pool is closed carry over.
+    const Queue::State state = queue_.state();
+    const Workforce::Census limits = workforce_.census();
+    const int holders = workforce_.abandon_after_fork() + (queue_.gate_owner() != nullptr ? 1 : 0);
+    references_.fetch_sub(holders, std::memory_order_relaxed);
+    std::destroy_at(&queue_);
+    std::construct_at(&queue_, settings_.config.queue_max, state);
+    std::construct_at(&workforce_, *this, limits.min_threads, limits.max_threads);
+    std::construct_at(&admission_, *this);
+    std::construct_at(&exclusive_, *this);
+}
+
+} // namespace thrmgr

@@ -1,0 +1,105 @@
+// A pool: its parts, its life from creation to the last reference, and the one way in for work.
+//
+// Locks are taken in this order: the pool list; the wait graph; a client's own lock; admission;
+// the workforce; the queue's tail, then its head; a group or an activity; a parking bucket.
+#pragma once
+
+#include "pool/admission.hpp"
+#include "pool/exclusive.hpp"
+#include "pool/settings.hpp"
+#include "pool/workforce.hpp"
+
+namespace thrmgr {
+
+class Pool {
+public:
+    // Keeps the memory, not the threads: after destroy, a pool only refuses.
+    class Reference {
+    public:
+        explicit Reference(Pool &pool) : pool_(&pool) { pool.retain(); }
+        Reference(Reference &&other) noexcept : pool_(std::exchange(other.pool_, nullptr)) {}
+        Reference &operator=(Reference &&) = delete;
+        ~Reference() {
+            if (pool_ != nullptr) pool_->release();
+        }
+        Pool &operator*() const { return *pool_; }
+        Pool *operator->() const { return pool_; }
+
+    private:
+        Pool *pool_;
+    };
+
+    // Returns 0, ENOMEM or kNoThread.
+    static int create(Settings &&settings, Pool *&created);
+
+    Pool(const Pool &) = delete;
+    Pool &operator=(const Pool &) = delete;
+
+    void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
+    // Each release is acquired by the last one, so every use comes before the free.
+    void release() {
+        if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    }
+
+    // Accepts at least one job and returns 0, or returns why not.
+    [[gnu::always_inline]] int submit(Submission &submission, sys::Deadline &deadline) {
+        Queue::Offer how;
+        const int result = queue_.offer(submission, how);
+        if (result == 0) [[likely]]
+            return 0;
+        // A copy, so that the plain path can keep the original in registers.
+        Submission slow = submission;
+        const int outcome = admission_.admit(slow, deadline, result);
+        submission.jobs = slow.jobs;
+        return outcome;
+    }
+
+    // Queues a task that is not queued or running. Never waits for room, and works on a closed
+    // pool. Returns 0; ESHUTDOWN once destroyed; or ENOMEM or kNoThread if there is no worker.
+    int schedule(Task &task);
+
+    int drain(sys::Deadline deadline);
+    void close(thrmgr_close_t mode);
+    void destroy();
+
+    // The acquire pairs with the release in close: a job that sees it sees what the closer wrote.
+    [[nodiscard]] bool is_discarding() const { return discarding_.load(std::memory_order_acquire); }
+
+    // Runs a turn's job inside the calling thread's current call, and hands it in.
+    void run_nested(Turn &turn) noexcept;
+    void hand_in(Turn &turn);
+
+    // Wakes whoever the queue's alarms are for. No lock may be held.
+    void raise(unsigned alarms);
+
+    [[nodiscard]] const Settings &settings() const { return settings_; }
+    Queue &queue() { return queue_; }
+    Pace &pace() { return pace_; }
+    Workforce &workforce() { return workforce_; }
+    Admission &admission() { return admission_; }
+    Exclusive &exclusive() { return exclusive_; }
+
+    void lock_for_fork();
+    void unlock_after_fork(bool in_child);
+
+    sys::Links<Pool> links; // the pool list's
+
+private:
+    explicit Pool(Settings &&settings);
+    ~Pool() = default;
+
+    void finish_if_abandoned();
+    void unlist();
+
+    const Settings settings_;
+    Atomic<bool> discarding_{false};
+    Atomic<bool> abandoned_{false}; // destroyed by a caller that could not wait for it
+    Queue queue_;
+    Pace pace_;
+    Workforce workforce_;
+    Admission admission_;
+    Exclusive exclusive_;
+    alignas(sys::kApart) Atomic<std::int64_t> references_{1};
+};
+
+} // namespace thrmgr

@@ -1,0 +1,161 @@
+// The part of Queue that every job passes through, here so that it is inlined into its callers.
+#pragma once
+
+#include <algorithm>
+
+#include "pool/queue.hpp"
+#include "sys/parking.hpp"
+
+namespace thrmgr {
+
+inline int Queue::refusal(const Submission &submission) const {
+    const Share *share = submission.share;
+    if (state_ != State::open) [[unlikely]] {
+        const bool is_child = share != nullptr && Caller::self().runs_work_of(*share->pool) != 0;
+        if (state_ != State::finishing || !is_child) return ESHUTDOWN;
+    }
+    if (share == nullptr) return 0;
+    if (share->group->excludes(submission.classic ? Group::Kind::classic : Group::Kind::modern)) {
+        return kWrongKind;
+    }
+    return !submission.classic && share->group->refuses_jobs() ? ECANCELED : 0;
+}
+
+inline std::int64_t Queue::room(thrmgr_lane_t lane, Entry entry) {
+    if (entry == Entry::beyond_bound || entry == Entry::unqueued) return 1;
+    std::int64_t known = known_total_room();
+    if (lane == THRMGR_BULK) known = std::min(known, known_bulk_room());
+    if (known > 0 && !starving_[0] && !starving_[1]) [[likely]]
+        return known;
+    return fresh_room(lane, entry);
+}
+
+[[gnu::always_inline]] inline int Queue::admit(Submission &submission, Offer &how,
+                                               bool &wake_helper) {
+    if (const int error = refusal(submission)) return error;
+    const std::int64_t places = room(submission.lane(), how.entry);
+    if (places <= 0) return EAGAIN;
+
+    const bool queued = how.entry != Entry::unqueued;
+    Lane &lane = lanes_[submission.lane()];
+    if (queued) {
+        how.uncovered = cover_ == Cover::none;
+        if (how.uncovered && !how.summoning) return kUncovered;
+        if (lane.writable() == 0 && !extend(lane)) return ENOMEM;
+    }
+    Share *share = submission.share;
+    if (share != nullptr && !share->group->decide_kind(submission.classic ? Group::Kind::classic
+                                                                          : Group::Kind::modern)) {
+        return kWrongKind;
+    }
+
+    std::size_t count = 1;
+    if (queued && submission.jobs.size() > 1) {
+        count =
+            std::min({submission.jobs.size(), lane.writable(), static_cast<std::size_t>(places)});
+    }
+    if (share != nullptr) share->added.add(count);
+    if (queued) {
+        // Read under the lock, so that times rise along the lane.
+        const Nanos now = sys::coarse_now();
+        for (const thrmgr_job_t &job : submission.jobs.first(count)) {
+            lane.push(job, submission, now, how.still_queued);
+        }
+        admitted_ += count;
+        // The last touch of the group: once the jobs are published, they may end and free it.
+        if (share != nullptr) wake_helper = std::exchange(share->helper_waits, false);
+        lane.publish();
+    } else {
+        ++unqueued_;
+    }
+    submission.jobs = submission.jobs.subspan(count);
+    return 0;
+}
+
+[[gnu::always_inline]] inline int Queue::offer(Submission &submission, Offer &how) {
+    const Group *group = submission.share != nullptr ? submission.share->group : nullptr;
+    bool wake_helper = false;
+    int result = 0;
+    {
+        const Guard guard(tail_lock_);
+        result = admit(submission, how, wake_helper);
+    }
+    if (wake_helper) [[unlikely]]
+        sys::Parking::wake(group);
+    return result;
+}
+
+// The lane is read before the arrivals. A task that this misses was offered later, and so has a
+// ticket at or past the known tail: no job that came after a task can start before it.
+inline void Queue::refresh_single() {
+    lanes_[THRMGR_SINGLE].refresh();
+    if (arrivals_.load(std::memory_order_relaxed) != nullptr) collect_arrivals();
+}
+
+inline bool Queue::single_has_work() {
+    const Lane &lane = lanes_[THRMGR_SINGLE];
+    if (lane.knows_of_job()) return true;
+    if (tasks_.empty() || tasks_.front()->ticket > lane.head()) refresh_single();
+    return lane.knows_of_job() || !tasks_.empty();
+}
+
+inline bool Queue::bulk_has_work() {
+    Lane &lane = lanes_[THRMGR_BULK];
+    if (!lane.knows_of_job()) lane.refresh();
+    return lane.knows_of_job();
+}
+
+inline void Queue::start(Turn &turn, Turn::Kind kind) {
+    turn.kind = kind;
+    turn.group = kind != Turn::Kind::task ? turn.job.group() : nullptr;
+    if (kind != Turn::Kind::helped_job) ++active_;
+}
+
+[[gnu::always_inline]] inline bool Queue::take_next(Turn &turn) {
+    const bool single = single_has_work();
+    const bool bulk = bulk_has_work();
+    Lane *lane = &lanes_[THRMGR_SINGLE];
+    if (bulk && (!single || singles_in_row_++ == kSinglesPerBulk)) {
+        singles_in_row_ = 0;
+        lane = &lanes_[THRMGR_BULK];
+    } else if (!single) {
+        return false;
+    } else if (!tasks_.empty() &&
+               (tasks_.front()->ticket <= lane->head() || !lane->knows_of_job())) {
+        turn.task = tasks_.front();
+        tasks_.remove(*turn.task);
+        start(turn, Turn::Kind::task);
+        return true;
+    }
+    lane->pop(turn.job);
+    start(turn, Turn::Kind::job);
+    return true;
+}
+
+// The group is told under the head lock, so that whoever sees a job end in its group also sees it
+// end in the pool, and the other way round.
+inline void Queue::hand_in(Turn &turn) {
+    if (turn.kind == Turn::Kind::job) [[likely]] {
+        released_.add(1);
+        --active_;
+    } else if (turn.kind != Turn::Kind::nothing) {
+        hand_in_rare(turn);
+    }
+    turn.kind = Turn::Kind::nothing;
+    turn.ended_in = std::exchange(turn.group, nullptr);
+    if (turn.ended_in != nullptr) turn.news = turn.ended_in->end_job();
+}
+
+[[gnu::always_inline]] inline bool Queue::exchange(Turn &turn, bool take) {
+    const Guard guard(head_lock_);
+    hand_in(turn);
+    const bool took = take && gate_owner() == nullptr && !surplus_ && take_next(turn);
+    if (take && !took) {
+        exhausted_mark_.store(lanes_[0].known_tail() + lanes_[1].known_tail(),
+                              std::memory_order_relaxed);
+    }
+    turn.alarms = watches_ != 0 ? due_alarms(take && !took) : 0;
+    return took;
+}
+
+} // namespace thrmgr

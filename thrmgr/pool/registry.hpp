@@ -1,0 +1,24 @@
+// The process's list of pools, the default pool, and what a fork does to them.
+#pragma once
+
+#include <vector>
+
+#include "pool/pool.hpp"
+
+namespace thrmgr {
+
+void list_pool(Pool &pool);
+void unlist_pool(Pool &pool);
+
+// Oldest first. Throws std::bad_alloc.
+std::vector<Pool::Reference> listed_pools();
+
+// Null if it cannot be made.
+Pool *default_pool();
+bool is_default_pool(const Pool &pool);
+
+// Installs the fork handlers, once. Every call that makes a handle or sets a hook calls this first.
+// Returns 0 or ENOMEM.
+int watch_forks();
+
+} // namespace thrmgr

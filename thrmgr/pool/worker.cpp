@@ -1,0 +1,163 @@
+#include "pool/worker.hpp"
+
+#include "pool/pool.hpp"
+#include "sys/hooks.hpp"
+
+namespace thrmgr {
+
+namespace {
+
+// About the cost of a sleep and a wake-up, so spinning wastes no more than sleeping would.
+constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
+// After this long the next job is not about to come: it is worth the tail lock to become the
+// lookout, and worth a system call to let a producer on this CPU run.
+constexpr Nanos kSpinSettles = 1 * sys::kMicrosecond;
+constexpr int kPollsPerClockRead = 8;
+// A worker that has caught up with a streaming producer stays off its cache lines for this many
+// pauses, so that the next look finds a batch rather than one job.
+constexpr int kStreamPauses = 16;
+
+} // namespace
+
+void *Worker::thread_main(void *worker) {
+    static_cast<Worker *>(worker)->live();
+    return nullptr;
+}
+
+void Worker::live() {
+    const Settings &settings = pool.settings();
+    Caller::self().worker = this;
+    settings.thread.adopt();
+    sys::name_this_thread(settings.name);
+    stack.calibrate(settings.config.stack_size);
+    sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker starts", settings.name.c_str());
+
+    // pthread_exit in a job unwinds to here. Nothing on the way catches, so that a C++ exception
+    // terminates the process where it is thrown.
+    struct ExitGuard { // NOLINT(cppcoreguidelines-special-member-functions): never leaves this
+                       // scope
+        Worker *worker;
+        ~ExitGuard() {
+            if (worker != nullptr) worker->recover_from_exit();
+        }
+    } guard{this};
+    call_hook(settings.config.on_thread_start);
+    pool.workforce().report_for_duty(*this);
+    serve();
+    guard.worker = nullptr;
+    clock_out(false);
+}
+
+void Worker::recover_from_exit() noexcept {
+    // A task cannot be resumed halfway, so its own unwinding decides whether it is scheduled again.
+    pool.hand_in(turn);
+    clock_out(true);
+}
+
+// The stop hook runs while the thread still counts, so that the pool never has more than its limit.
+// If work came meanwhile and no other worker can take it, the thread starts over.
+void Worker::clock_out(bool exiting) {
+    Pool &owner = pool;
+    const Settings &settings = owner.settings();
+    sys::Thread predecessor;
+    for (;;) {
+        // The stop hook may be slow, and the queue must not wait for it.
+        is_lookout = false;
+        owner.workforce().cover_work();
+        call_hook(settings.config.on_thread_stop);
+        owner.queue().forget(overflow_queued);
+        overflow_queued.store(false, std::memory_order_relaxed);
+        if (owner.workforce().leave(*this, exiting, predecessor)) break;
+        call_hook(settings.config.on_thread_start);
+        serve();
+    }
+    // This Worker may belong to another thread from here on.
+    Caller::self().worker = nullptr;
+    sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker stops", settings.name.c_str());
+    owner.admission().wake_workers();
+    predecessor.join();
+    owner.release();
+}
+
+void Worker::call_hook(thrmgr_fn hook) const {
+    if (hook != nullptr) hook(pool.settings().config.context);
+}
+
+[[gnu::always_inline]] inline void Worker::run_turn() {
+    if (turn.kind == Turn::Kind::job) [[likely]] {
+        Frame frame(pool, turn.group, turn.job.name, &activity);
+        frame.group_to_end = &turn.group;
+        turn.job.run(turn.job.arg);
+    } else if (turn.task->run()) {
+        turn.kind = Turn::Kind::task_again;
+    }
+    meter.count_job(pool.pace());
+}
+
+// Returns when the worker is to retire.
+void Worker::serve() {
+    Queue &queue = pool.queue();
+    do {
+        int streak = 0;
+        for (;; ++streak) {
+            const bool took = queue.exchange(turn, true);
+            if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
+            if (turn.alarms != 0 || (took && is_lookout)) [[unlikely]] {
+                const Nanos before = sys::now();
+                // The job may block, so somebody else has to watch the queue from now on.
+                if (took && std::exchange(is_lookout, false)) pool.workforce().replace_lookout();
+                pool.raise(turn.alarms);
+                meter.exclude(sys::now() - before);
+            }
+            if (!took) break;
+            run_turn();
+            streak = std::min(streak, 1);
+        }
+        activity.rest();
+        if (streak > 1 && pool.pace().has_short_jobs()) sys::relax(kStreamPauses);
+    } while (find_work());
+}
+
+bool Worker::find_work() {
+    const Nanos since = sys::now();
+    Workforce &workforce = pool.workforce();
+    if (spinning_pays && workforce.begin_spinning()) {
+        const bool found = spin(since);
+        workforce.end_spinning();
+        if (found) return true;
+    }
+    const Nanos before = sys::now();
+    pool.admission().wake_first_in_line();
+    pool.admission().wake_workers();
+    const Nanos work_came_at = workforce.sleep(*this);
+    spinning_pays = work_came_at != sys::kNever && work_came_at - since < kSpinTime;
+    meter.exclude(sys::now() - before);
+    return work_came_at != sys::kNever;
+}
+
+bool Worker::spin(Nanos since) {
+    Queue &queue = pool.queue();
+    // With the gate closed or workers in surplus, the marks differ although nothing may start.
+    if (queue.gate_owner() != nullptr || pool.workforce().is_shrinking()) return false;
+    const std::uint64_t exhausted = queue.exhausted_mark();
+    Nanos spent = 0;
+    bool settled = false;
+    for (int polls = 1; spent < kSpinTime; ++polls) {
+        if (queue.arrival_mark() != exhausted) break;
+        if (settled) {
+            sys::yield();
+        } else {
+            sys::relax();
+        }
+        if (!settled && polls % kPollsPerClockRead != 0) continue;
+        spent = sys::now() - since;
+        if (!settled && spent >= kSpinSettles) {
+            settled = true;
+            is_lookout = is_lookout || queue.claim_lookout();
+        }
+    }
+    meter.exclude(spent);
+    return queue.arrival_mark() != exhausted;
+}
+
+} // namespace thrmgr

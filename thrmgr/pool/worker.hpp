@@ -1,0 +1,52 @@
+// One worker thread: its loop of taking, running and looking for work.
+#pragma once
+
+#include "pool/pace.hpp"
+#include "pool/queue.hpp"
+#include "sys/thread.hpp"
+
+namespace thrmgr {
+
+// It outlives its thread, until the pool is freed, and serves the next thread to start. So its
+// condition variable can be signalled after the workforce's mutex is let go.
+struct alignas(sys::kApart) Worker {
+    explicit Worker(Pool &owner) : pool(owner) {}
+
+    static void *thread_main(void *worker);
+
+    Pool &pool;
+    Activity activity;
+
+    // Its own thread's.
+    Turn turn;
+    Pace::Meter meter;
+    sys::StackGauge stack;
+    bool spinning_pays = false;
+    int blocked_depth = 0;
+    int inline_depth = 0;
+    Atomic<bool> overflow_queued{false}; // its job beyond the bound has yet to start
+
+    // The workforce sets it while the thread is asleep or not yet running; else its own thread's.
+    bool is_lookout = false;
+
+    // Guarded by the workforce's mutex.
+    sys::Links<Worker> links; // among the live workers, or the spare ones
+    sys::Links<Worker> idle_links;
+    sys::CondVar wakeup;
+    sys::Thread thread;
+    Nanos called_at = 0; // when it was taken off the idle list; 0 while it is on it
+    bool starting = false;
+    bool leaving = false;
+
+private:
+    void live();
+    void serve();
+    void run_turn();
+    bool find_work();
+    bool spin(Nanos since);
+    void call_hook(thrmgr_fn hook) const;
+    void clock_out(bool exiting);
+    void recover_from_exit() noexcept;
+};
+
+} // namespace thrmgr

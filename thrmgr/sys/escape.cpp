@@ -1,0 +1,47 @@
+#include "sys/escape.hpp"
+
+#include <array>
+
+namespace thrmgr::sys {
+
+namespace {
+
+// The bytes of the printable UTF-8 character that starts the text, or 0 if none does. The C
+// library's decoders follow the host's locale, which output must not.
+std::size_t printable_length(std::string_view text) {
+    const auto lead = static_cast<unsigned char>(text.front());
+    if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+    const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead < 0xc0 || lead > 0xf4 || text.size() < length) return 0;
+
+    char32_t code = lead & (0x7fU >> length);
+    for (const char byte : text.substr(1, length - 1)) {
+        const auto bits = static_cast<unsigned char>(byte);
+        if ((bits & 0xc0U) != 0x80) return 0;
+        code = code << 6U | (bits & 0x3fU);
+    }
+    // Below these lie overlong forms and the C1 controls.
+    constexpr std::array<char32_t, 3> kLeast{0xa0, 0x800, 0x10000};
+    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= kLeast[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+} // namespace
+
+std::string_view escape(std::string_view text, std::span<char> out) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    std::size_t used = 0;
+    while (!text.empty()) {
+        const std::size_t length = printable_length(text);
+        const auto byte = static_cast<unsigned char>(text.front());
+        const std::array<char, 4> escaped{'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xfU]};
+        const std::string_view piece =
+            length != 0 ? text.substr(0, length) : std::string_view(escaped.data(), escaped.size());
+        if (piece.size() > out.size() - used) break;
+        used += piece.copy(&out[used], piece.size());
+        text.remove_prefix(length != 0 ? length : 1);
+    }
+    return {out.data(), used};
+}
+
+} // namespace thrmgr::sys

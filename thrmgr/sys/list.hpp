@@ -1,0 +1,49 @@
+// An intrusive list, for the places where joining a list must not allocate, and so cannot fail.
+#pragma once
+
+namespace thrmgr::sys {
+
+template <typename T>
+struct Links {
+    T *previous = nullptr;
+    T *next = nullptr;
+};
+
+template <typename T, Links<T> T::*links = &T::links>
+class List {
+public:
+    class Iterator {
+    public:
+        explicit Iterator(T *item) : item_(item) {}
+        T &operator*() const { return *item_; }
+        void operator++() { item_ = (item_->*links).next; }
+        bool operator==(const Iterator &) const = default;
+
+    private:
+        T *item_;
+    };
+
+    [[nodiscard]] Iterator begin() const { return Iterator(front_); }
+    [[nodiscard]] Iterator end() const { return Iterator(nullptr); }
+    [[nodiscard]] bool empty() const { return front_ == nullptr; }
+    [[nodiscard]] T *front() const { return front_; }
+    [[nodiscard]] T *back() const { return back_; }
+
+    void push_back(T &item) {
+        item.*links = {back_, nullptr};
+        (back_ != nullptr ? (back_->*links).next : front_) = &item;
+        back_ = &item;
+    }
+
+    void remove(T &item) {
+        const auto [previous, next] = item.*links;
+        (previous != nullptr ? (previous->*links).next : front_) = next;
+        (next != nullptr ? (next->*links).previous : back_) = previous;
+    }
+
+private:
+    T *front_ = nullptr;
+    T *back_ = nullptr;
+};
+
+} // namespace thrmgr::sys

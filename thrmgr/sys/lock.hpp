@@ -1,0 +1,72 @@
+// A spin lock for the few instructions of a queue operation, and a guard for any lock.
+#pragma once
+
+#include <cstddef>
+
+#include "sys/primitives.hpp"
+
+namespace thrmgr::sys {
+
+constexpr std::size_t kCacheLine = 64;
+
+// Data that different threads write lies this far apart, since processors fetch lines in pairs.
+constexpr std::size_t kApart = 2 * kCacheLine;
+
+inline void relax(int steps) {
+    for (int step = 0; step < steps; ++step) relax();
+}
+
+inline void prefetch_for_write(const void *address) {
+#ifdef __x86_64__
+    asm volatile("prefetchw (%0)" : : "r"(address)); // the builtin needs -mprfchw to emit this
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+// Costs one atomic exchange, where a mutex costs two. Unlocking wakes nobody, so a contender spins,
+// then yields, then sleeps in short steps: a holder that was preempted, or has a lower priority,
+// always gets the CPU back. The unlocking store is the holder's last touch of the lock's memory.
+class LOCKABLE SpinLock {
+public:
+    void lock() ACQUIRE() {
+        if (!try_lock()) [[unlikely]]
+            contend();
+    }
+    // Pairs with the exchange in try_lock.
+    void unlock() RELEASE() { held_.store(false, std::memory_order_release); }
+
+private:
+    bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+    void contend();
+
+    Atomic<bool> held_{false};
+};
+
+template <typename Lock>
+class SCOPED_LOCKABLE Guard {
+public:
+    explicit Guard(Lock &lock) ACQUIRE(lock) : lock_(lock) { lock.lock(); }
+    ~Guard() RELEASE() { lock_.unlock(); }
+    Guard(const Guard &) = delete;
+    Guard &operator=(const Guard &) = delete;
+
+private:
+    Lock &lock_;
+};
+
+// A count that is written under a lock and read without it.
+class Counter {
+public:
+    // The release pairs with the acquire in read: a reader sees what was done before the count
+    // rose.
+    void add(std::uint64_t amount) {
+        value_.store(value_.load(std::memory_order_relaxed) + amount, std::memory_order_release);
+    }
+    [[nodiscard]] std::uint64_t read() const { return value_.load(std::memory_order_acquire); }
+
+private:
+    Atomic<std::uint64_t> value_{0};
+};
+
+} // namespace thrmgr::sys
