@@ -9,7 +9,8 @@
 #   make lint [FILES='a b']    see .ci/ for this, sanitize, valgrind, coverage and abi-check
 #
 # SANITIZE=thread or SANITIZE=address (which includes UBSan) works with any target, and has a build
-# folder of its own. RUN=command wraps each test program. WERROR= lets warnings pass.
+# folder of its own. RUN=command wraps each test program, and SKIP='NAME...' leaves some out.
+# WERROR= lets warnings pass.
 #
 # A folder adds its own targets in a fragment, tests/*/*.mk or docs/examples/*/*.mk:
 #
@@ -35,11 +36,14 @@ WERROR ?= -Werror
 PKG_CONFIG ?= pkg-config
 
 VERSION := $(shell sed -n 's/.*define THRMGR_VERSION "\(.*\)".*/\1/p' include/thrmgr/base.h)
-SONAME := libthrmgr.so.$(firstword $(subst ., ,$(VERSION)))
+MAJOR := $(firstword $(subst ., ,$(VERSION)))
+SONAME := libthrmgr.so.$(MAJOR)
 SHARED := $(BUILD)/libthrmgr.so
 STATIC := $(BUILD)/libthrmgr.a
 HEADERS := $(wildcard include/*.h include/*.hpp include/thrmgr/*.h include/thrmgr/*.hpp)
 LIB_SOURCES := $(wildcard thrmgr/*/*.cpp)
+# The public functions. Braces, since the pattern holds an unmatched parenthesis.
+FUNCTIONS = ${shell sed -n 's/^THRMGR_API[^(]*\<\(thrmgr_[a-z0-9_]*\)(.*/\1/p' $(HEADERS)}
 PACKAGES := g++ gcc libc6-dev pkg-config libcmocka-dev
 
 .PHONY: all check check-programs examples run-examples ci deps clean FORCE
@@ -121,7 +125,7 @@ include $(wildcard tests/*/*.mk docs/*/*.mk docs/examples/*/*.mk pkgconfig/*.mk 
 # Running
 
 check: check-programs
-check-programs: $(CHECK_PROGRAMS:=.run)
+check-programs: $(addsuffix .run,$(filter-out $(SKIP:%=\%/%_test),$(CHECK_PROGRAMS)))
 $(CHECK_PROGRAMS:=.run): %.run: % FORCE
 	$(RUN) $< $(if $(ARGS),'$(ARGS)')
 
