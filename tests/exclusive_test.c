@@ -220,14 +220,18 @@ static void wait_for_a_job_that_needs_the_holder(threadpool_t *pool, actor_t *ho
     submit(pool, in_group(group, tally_job(&tally)));
     actor_start_job(&stranger, other, NULL);
     actor_block_in(&stranger, call_group_wait(group, THRMGR_FOREVER));
-    assert_int_equal(actor_do(holder, call_drain(other, THRMGR_FOREVER)), EDEADLK);
+    actor_begin(holder, call_drain(other, THRMGR_FOREVER));
+    WAIT_UNTIL(actor_has_answered(holder) || actor_has_answered(&stranger));
+    const bool stranger_refused = actor_has_answered(&stranger); /* either wait may give way */
+    if (stranger_refused) assert_int_equal(actor_finish(&stranger), EDEADLK);
+    assert_int_equal(actor_result(holder), stranger_refused ? 0 : EDEADLK);
     end_and_expect_runs(pool, holder, &tally, 1);
-    assert_int_equal(actor_finish(&stranger), 0);
+    if (!stranger_refused) assert_int_equal(actor_finish(&stranger), 0);
     thrmgr_group_release(group);
     thrmgr_destroy(other);
 }
 
-TEST(the_holder_cannot_wait_for_queued_work_by_way_of_another_pool) {
+TEST(a_cycle_from_the_holder_through_another_pool_to_queued_work_is_broken) {
     with_each_requester(1, 8, wait_for_a_job_that_needs_the_holder);
 }
 

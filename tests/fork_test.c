@@ -220,6 +220,8 @@ static void use_old_and_new_pools(void *pool) {
     use_and_destroy_pool(pool_new(2, 4));
     assert_true(pool_count() >= 1);
     use_and_destroy_pool(pool);
+    /* On exit, a leak checker would report what the parent's other threads held in registers. */
+    assert_int_equal(execlp("true", "true", (char *)NULL), 0);
 }
 
 TEST(a_fork_is_safe_while_other_threads_create_use_and_destroy_pools) {
@@ -235,6 +237,22 @@ TEST(a_fork_is_safe_while_other_threads_create_use_and_destroy_pools) {
     for (int i = 0; i < 40; i++) assert_int_equal(run_in_child(use_old_and_new_pools, pool), 0);
     counter_add(&stop, 1);
     for (int i = 0; i < COUNT_OF(churners); i++) actor_finish(&churners[i]);
+    thrmgr_destroy(pool);
+}
+
+static void end_exclusive_and_use_pool(void *pool) {
+    const int answer = thrmgr_exclusive_end(pool);
+    assert_true(answer == 0 || answer == EPERM);
+    begin_exclusive_and_use_pool(pool);
+}
+
+TEST(the_holder_of_exclusive_mode_can_fork) {
+    skip_under_tsan();
+    threadpool_t *pool = pool_new(2, 8);
+    assert_int_equal(thrmgr_exclusive_begin(pool, 0), 0);
+    submit(pool, job_of(do_nothing, NULL));
+    assert_int_equal(run_in_child(end_exclusive_and_use_pool, pool), 0);
+    assert_int_equal(thrmgr_exclusive_end(pool), 0);
     thrmgr_destroy(pool);
 }
 

@@ -201,14 +201,14 @@ TEST(a_cancelled_thread_finishes_its_wait_and_stays_cancelled) {
     }
 }
 
-static void drop_at_cancellation_point(void *counter) {
+static void count_after_cancellation_point(void *counter) {
     pthread_testcancel();
     counter_add(counter, 1);
 }
 
 static void log_at_cancellation_point(void *counter, int level, const char *message) {
     (void)message;
-    if (level == THRMGR_LOG_ERROR) drop_at_cancellation_point(counter);
+    if (level == THRMGR_LOG_ERROR) count_after_cancellation_point(counter);
 }
 
 static void use_library_with_cancel_pending(void *steps) {
@@ -221,7 +221,8 @@ static void use_library_with_cancel_pending(void *steps) {
     EXPECT_EQ(pthread_cancel(pthread_self()), 0);
     threadpool_t *pool = pool_from((thrmgr_config_t){.min_threads = 1}); /* reads files */
     jobgroup_t *group = thrmgr_group_new();
-    const thrmgr_job_t job = {.run = do_nothing, .arg = steps, .drop = drop_at_cancellation_point};
+    const thrmgr_job_t job = {
+        .run = do_nothing, .arg = steps, .drop = count_after_cancellation_point};
     hold_workers(pool, &gate, stats_of(pool).max_threads);
     submit(pool, job);
     submit(pool, in_group(group, job));

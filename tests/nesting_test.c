@@ -403,4 +403,39 @@ TEST(jobs_with_large_frames_are_not_nested_until_the_stack_overflows) {
     thrmgr_destroy(line.pool);
 }
 
+/* Stops at the gate once a job has been queued beyond the bound. */
+static void dive_then_wait(void *arg) {
+    family_t *family = arg;
+    if (counter_get(&family->gate.opened) > 0) return;
+    const int depth = counter_add(&family->children.ran, 1);
+    submit(family->pool, job_of(dive_then_wait, family));
+    if (counter_get(&family->children.ran) == depth) gate_pass(&family->gate);
+}
+
+TEST(the_job_beyond_the_bound_outlives_its_worker_or_is_dropped) {
+    for (int discard = 0; discard < 2; discard++) {
+        family_t family = {.pool = pool_new(2, 2)};
+        jobgroup_t *group = thrmgr_group_new();
+        actor_t waiter = {0};
+        actor_t diver = {0};
+        actor_start_job(&waiter, family.pool, NULL);
+        actor_start_job(&diver, family.pool, group);
+        actor_block_in(&waiter, call_group_wait(group, THRMGR_FOREVER));
+        actor_begin(&diver, call_function(dive_then_wait, &family));
+        counter_wait(&family.gate.arrived, 1);
+        assert_int_equal(thrmgr_resize(family.pool, 0, 1), 0);
+        if (discard) assert_int_equal(thrmgr_close(family.pool, THRMGR_DISCARD), 0);
+        gate_open(&family.gate);
+        actor_finish(&diver);
+        WAIT_UNTIL(stats_of(family.pool).threads_live == 1);
+        assert_int_equal(actor_finish(&waiter), 0);
+        drain(family.pool);
+        const thrmgr_stats_t stats = stats_of(family.pool);
+        assert_int_equal(stats.dropped, discard);
+        assert_int_equal(stats.completed, stats.accepted - discard);
+        thrmgr_group_release(group);
+        thrmgr_destroy(family.pool);
+    }
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

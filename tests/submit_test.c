@@ -295,4 +295,20 @@ TEST(every_job_of_many_producers_runs_exactly_once) {
     }
 }
 
+TEST(no_job_is_lost_as_a_large_backlog_comes_and_goes) {
+    static const int backlogs[] = {100000, 10, 3000, 10};
+    threadpool_t *pool = pool_new(1, THRMGR_QUEUE_LIMIT);
+    for (int i = 0; i < COUNT_OF(backlogs); i++) {
+        gate_t gate = {0};
+        char *marks = calloc(backlogs[i], 1);
+        hold_workers(pool, &gate, 1);
+        for (int j = 0; j < backlogs[i]; j++) submit(pool, job_of(mark_run, &marks[j]));
+        gate_open(&gate);
+        drain(pool);
+        for (int j = 0; j < backlogs[i]; j++) assert_int_equal(marks[j], 1);
+        free(marks);
+    }
+    thrmgr_destroy(pool);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

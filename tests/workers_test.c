@@ -22,13 +22,13 @@ TEST(workers_start_on_demand_and_never_pass_the_limit) {
 
 TEST(an_idle_worker_is_used_before_another_starts) {
     threadpool_t *pool = pool_new(8, 32);
-    counter_t ran = {0};
-    for (int i = 1; i <= 20; i++) {
-        submit(pool, job_of(counter_job, &ran));
-        counter_wait(&ran, i);
-        WAIT_UNTIL(stats_of(pool).threads_idle == stats_of(pool).threads_live);
+    for (int i = 0; i < 20; i++) {
+        actor_t job = {0};
+        actor_start_job(&job, pool, NULL);
+        actor_finish(&job);
+        WAIT_UNTIL(thread_is_waiting(job.tid));
     }
-    assert_in_range(stats_of(pool).threads_started, 1, 2);
+    assert_int_equal(stats_of(pool).threads_started, 1);
     thrmgr_destroy(pool);
 }
 
@@ -365,6 +365,27 @@ TEST(a_thread_that_exits_is_replaced_up_to_min_threads) {
     WAIT_UNTIL(stats_of(pool).threads_started == 3);
     WAIT_UNTIL(stats_of(pool).threads_idle == 2);
     thrmgr_destroy(pool);
+}
+
+static void destroy_from_first_hook(void *context) {
+    hook_work_t *work = context;
+    counter_wait(&work->ran, 1); /* the test has made its last call on the pool */
+    if (counter_add(&work->calls, 1) == 1) thrmgr_destroy(work->pool);
+}
+
+TEST(thread_hooks_may_destroy_their_pool) {
+    for (int at_stop = 0; at_stop < 2; at_stop++) {
+        hook_work_t work = {0};
+        actor_t job = {0};
+        thrmgr_config_t config = {.max_threads = 1, .idle_timeout_ms = 1, .context = &work};
+        *(at_stop ? &config.on_thread_stop : &config.on_thread_start) = destroy_from_first_hook;
+        work.pool = pool_from(config);
+        submit(work.pool, actor_job(&job));
+        counter_add(&work.ran, 1);
+        actor_finish(&job);
+        counter_wait(&work.calls, 1);
+        WAIT_UNTIL(pool_count() == 0 && !thread_exists(job.tid));
+    }
 }
 
 int main(int argc, char **argv) { return suite_main(argc, argv); }
