@@ -29,6 +29,10 @@
 #include <thrmgr/group.h>
 #include <thrmgr/hooks.h>
 #include <thrmgr/pool.h>
+#include <thrmgr/regular.h>
 #include <thrmgr/stats.h>
+#include <thrmgr/strand.h>
+#include <thrmgr/timer.h>
+#include <thrmgr/watch.h>
 
 #endif
