@@ -10,8 +10,11 @@ sanitize-thread sanitize-address: sanitize-%: | $(BEFORE_COMPILING)
 # Valgrind runs one thread at a time; without fair scheduling, one that spins starves the rest.
 MEMCHECK := valgrind -q --error-exitcode=1 --leak-check=full --fair-sched=yes --max-threads=4096 \
     --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect
+# What another thread held at a fork is lost to the child, so that suite has no leak check here.
+valgrind: export TEST_TIMEOUT ?= 120
 valgrind:
-	TEST_TIMEOUT=300 $(MAKE) RUN='$(MEMCHECK)' check-programs
+	$(MAKE) RUN='$(MEMCHECK)' SKIP=fork check-programs
+	$(MAKE) RUN='$(MEMCHECK) --leak-check=no' check-fork
 
 coverage: | $(BEFORE_COMPILING)
 	mkdir -p $(BUILD)/coverage
