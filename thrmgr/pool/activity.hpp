@@ -33,7 +33,7 @@ public:
         sys::Nanos state;
     };
 
-    void rest() { state_.store(-sys::coarse_now(), std::memory_order_relaxed); }
+    void rest(sys::Nanos now) { state_.store(-now, std::memory_order_relaxed); }
 
     Saved begin(Label &label, const char *name) {
         const Saved saved{label_, state_.load(std::memory_order_relaxed)};

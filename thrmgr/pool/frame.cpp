@@ -6,10 +6,6 @@
 
 namespace thrmgr {
 
-bool Caller::works_for(const Pool &pool) const {
-    return worker != nullptr && &worker->pool == &pool;
-}
-
 int Caller::runs_work_of(const Pool &pool) const {
     int count = 0;
     for (const Frame *each = frame; each != nullptr; each = each->outer) {

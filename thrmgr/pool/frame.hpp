@@ -13,12 +13,17 @@ struct Worker;
 // Its address is the thread's identity.
 struct Caller {
     Worker *worker;
+    const Pool *employer;  // the worker's pool
     Frame *frame;          // the innermost
     Exclusive *exclusives; // those that it has requested or holds
 
     static Caller &self() { return sys::per_thread<Caller>(); }
 
-    [[nodiscard]] bool works_for(const Pool &pool) const;
+    // Null unless the thread is a worker of that pool.
+    [[nodiscard]] Worker *worker_of(const Pool &pool) const {
+        return employer == &pool ? worker : nullptr;
+    }
+    [[nodiscard]] bool works_for(const Pool &pool) const { return employer == &pool; }
 
     // How many of the pool's jobs and events are running on this stack.
     [[nodiscard]] int runs_work_of(const Pool &pool) const;

@@ -13,7 +13,11 @@ Group::Group() = default;
 Group::~Group() {
     for (Share *share = shares(); share != nullptr;) {
         Share *next = share->next;
-        share->pool->release();
+        if (Worker *worker = Caller::self().worker_of(*share->pool)) {
+            ++worker->spare_references;
+        } else {
+            share->pool->release();
+        }
         if (share != &first_share_) delete share;
         share = next;
     }
@@ -24,7 +28,13 @@ Share *Group::add_share(Pool &pool) {
     if (Share *raced = find_share(pool)) return raced;
     Share *share = shares() == nullptr ? &first_share_ : new (std::nothrow) Share;
     if (share == nullptr) return nullptr;
-    pool.retain();
+    Worker *worker = Caller::self().worker_of(pool);
+    if (worker != nullptr) share->home = &worker->stash;
+    if (worker != nullptr && worker->spare_references != 0) {
+        --worker->spare_references;
+    } else {
+        pool.retain();
+    }
     share->group = this;
     share->pool = &pool;
     share->next = shares();
@@ -57,7 +67,7 @@ Group::News Group::report(std::optional<int> outcome, Reporter reporter) {
 void Group::recount() {
     known_added_ = 0;
     for (const Share *share = shares(); share != nullptr; share = share->next) {
-        known_added_ += share->added.read();
+        known_added_ += share->added.read() + share->stashed.read();
     }
 }
 
@@ -69,6 +79,7 @@ std::uint64_t Group::count_outstanding() {
 Group::News Group::news_near_end() {
     News news;
     if (count_outstanding() != 0) return news;
+    news.done = true;
     news.wake = std::exchange(watched_, false);
     news.last_reference = reports_ > (kind() == Kind::classic ? known_added_ : 0);
     news.free = news.last_reference && ended_ == known_added_ && pins_ == 0;

@@ -29,6 +29,7 @@ public:
         bool wake = false;
         bool free = false;
         bool last_reference = false;
+        bool done = false; // no job is outstanding
     };
 
     Group();
@@ -53,6 +54,9 @@ public:
         return share != nullptr ? share : add_share(pool);
     }
 
+    static Kind kind_of(const Submission &submission) {
+        return submission.classic ? Kind::classic : Kind::modern;
+    }
     [[nodiscard]] Kind kind() const { return kind_.load(std::memory_order_relaxed); }
     [[nodiscard]] bool excludes(Kind other) const {
         return kind() != other && kind() != Kind::undecided;

@@ -68,6 +68,35 @@ bool run_one(Share *share) {
     return true;
 }
 
+// Runs the group's jobs that this worker has stashed. True if that leaves the group done.
+[[gnu::always_inline]] inline bool run_stashed(Group &group) noexcept {
+    const Caller &caller = Caller::self();
+    Worker *worker = caller.worker;
+    if (worker == nullptr || worker->pool.queue().gate_owner() == &caller) return false;
+    Pool &pool = worker->pool;
+    const Share *share = group.find_share(pool);
+    Stash::Taken taken; // NOLINT(cppcoreguidelines-pro-type-member-init): take fills it
+    if (share == nullptr || !worker->stash.take(*share, taken)) return false;
+    Group::News news;
+    for (Stash::Next next = Stash::Next::taken; next == Stash::Next::taken;) {
+        Group *to_end = nullptr;
+        {
+            Frame frame(pool, &group, taken.job.name, &worker->activity);
+            taken.job.run(taken.job.arg);
+            to_end = frame.group;
+        }
+        next = worker->stash.finish(to_end, news, share, taken);
+        if (next == Stash::Next::recalled) {
+            Turn turn;
+            turn.kind = Turn::Kind::helped_job;
+            turn.group = to_end;
+            pool.hand_in(turn);
+        }
+    }
+    Group::act_on(news, &group);
+    return news.done;
+}
+
 bool ends_soon(Group &group, std::uint64_t left_out) {
     const Share *share = group.shares();
     if (share == nullptr || !share->pool->pace().has_short_jobs()) return false;
@@ -90,7 +119,9 @@ int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, 
         const bool shut_out =
             gate == &caller || (gate != nullptr && caller.runs_work_of(*helps) == 0);
         Pool *const open = shut_out ? nullptr : helps;
-        if (open != nullptr && run_one(group.find_share(*open))) continue;
+        if (open != nullptr && (run_stashed(group) || run_one(group.find_share(*open))) &&
+            group.outstanding() > left_out)
+            continue;
         if (group.outstanding() <= left_out) return 0;
         if (!deadline.forbids_waiting() && ends_soon(group, left_out)) return 0;
         const int result = GroupWait(group, open, left_out, rank).block(&group, deadline);
@@ -102,6 +133,7 @@ int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, 
 
 int wait_for_group(Group &group, sys::Deadline deadline) {
     if (Caller::self().jobs_of(group) != 0) return EDEADLK;
+    if (deadline.is_forever() && run_stashed(group)) return 0;
     return help_and_wait(group, deadline, 0, Wait::Rank::ordinary);
 }
 

@@ -17,6 +17,7 @@ using sys::Nanos;
 
 class Group;
 class Pool;
+class Stash;
 
 // A place in a lane. Tickets only rise, and 0 is none.
 using Ticket = std::uint64_t;
@@ -30,17 +31,23 @@ struct Share {
     Group *group = nullptr;
     Pool *pool = nullptr;
     Share *next = nullptr;
+    Stash *home = nullptr; // the only stash that may hold its jobs: that of the worker that made it
 
     // Workers read the fields above for each job, and producers write those below.
     std::array<char, sys::kCacheLine> gap; // NOLINT(cppcoreguidelines-pro-type-member-init)
 
     // Guarded by the queue's tail lock.
     sys::Counter added;
-    bool helper_waits = false; // may be true with nobody waiting, which costs one idle wake
-    PerLane<Ticket> newest{};  // the group's chains through each lane; see Lane
+    // It may be true with nobody waiting, which costs one idle wake. It becomes true only while
+    // every stash is closed, so the home stash may read it.
+    Atomic<bool> helper_waits{false};
+    PerLane<Ticket> newest{}; // the group's chains through each lane; see Lane
 
     // Guarded by the queue's head lock.
     PerLane<Ticket> oldest{};
+
+    // Guarded by the home stash's lock.
+    sys::Counter stashed;
 };
 
 // An accepted job. It fills one cache line, so neighbours in a lane never share one.
@@ -68,6 +75,12 @@ struct Submission {
 
     [[nodiscard]] thrmgr_lane_t lane() const { return jobs.front().lane; }
 };
+
+inline Job make_job(const thrmgr_job_t &source, const Submission &submission, Nanos now,
+                    Atomic<bool> *still_queued = nullptr) {
+    return {source.run, source.arg,   source.drop, source.name, submission.share,
+            now,        still_queued, 0,           0,           submission.classic};
+}
 
 // Work that brings its own memory and its own bound, such as a strand. It takes its turn in the
 // single lane, but a full pool does not keep it out, and discarding does not drop it.

@@ -14,25 +14,32 @@ constexpr std::size_t kSmallDirectory = 256;
 
 Lane::~Lane() {
     head_ = known_tail_ = tail_ = end_segment_ * kSegmentJobs;
-    holes_ = 0;
+    holes_ = reserved_ = 0;
     publish();
     trim(0);
 }
 
-bool Lane::extend() {
-    trim();
-    if (end_segment_ - first_segment_ == directory_size_ &&
+bool Lane::reserve() {
+    if (end_segment_ - first_segment_ + reserved_ == directory_size_ &&
         !resize_directory(std::max(kLeastDirectory, 2 * directory_size_))) {
         return false;
     }
-    Segment *fresh = spares_;
-    if (fresh != nullptr) {
-        spares_ = fresh->next_spare;
-        --spare_count_;
-    } else {
-        fresh = new (std::nothrow) Segment;
+    if (spare_count_ == reserved_) {
+        auto *fresh = new (std::nothrow) Segment;
         if (fresh == nullptr) return false;
+        fresh->next_spare = std::exchange(spares_, fresh);
+        ++spare_count_;
     }
+    ++reserved_;
+    return true;
+}
+
+bool Lane::extend() {
+    trim();
+    if (!reserve()) return false;
+    unreserve();
+    Segment *fresh = std::exchange(spares_, spares_->next_spare);
+    --spare_count_;
     segment(end_segment_++) = fresh;
     write_ = fresh->jobs.data();
     end_ = write_ + kSegmentJobs;
@@ -49,10 +56,10 @@ void Lane::trim(std::size_t spares) {
         used->next_spare = std::exchange(spares_, used);
         ++spare_count_;
     }
-    for (; spare_count_ > spares; --spare_count_)
+    for (; spare_count_ > spares + reserved_; --spare_count_)
         delete std::exchange(spares_, spares_->next_spare);
 
-    const std::size_t fitting = std::bit_ceil(2 * (end_segment_ - first_segment_));
+    const std::size_t fitting = std::bit_ceil(2 * (end_segment_ - first_segment_ + reserved_));
     if (directory_size_ > std::max(kSmallDirectory, 2 * fitting)) {
         resize_directory(std::max(kSmallDirectory, fitting));
     }
@@ -132,8 +139,10 @@ LaneWaits Lane::waits(Nanos now) {
     Ticket last = tail_ - 1;
     while (at(first).run == nullptr) ++first;
     while (at(last).run == nullptr) --last;
-    return {count, now - at(last).queued_at, now - at(first).queued_at,
-            now - static_cast<Nanos>((pushed_times_ - removed_times_) / count)};
+    // A job from a stash is older than its place in the lane, so the ends may not be the extremes.
+    const Nanos mean = now - static_cast<Nanos>((pushed_times_ - removed_times_) / count);
+    return {count, std::min(mean, now - at(last).queued_at),
+            std::max(mean, now - at(first).queued_at), mean};
 }
 
 } // namespace thrmgr

@@ -25,6 +25,9 @@ struct LaneWaits {
 
 class Lane {
 public:
+    // A segment is 4 KiB, so an unused pool stays small and extend is rare.
+    static constexpr Ticket kSegmentJobs = 64;
+
     explicit Lane(thrmgr_lane_t id) : id_(id) {}
     ~Lane();
     Lane(const Lane &) = delete;
@@ -36,17 +39,15 @@ public:
     [[nodiscard]] Ticket tail() const { return tail_; }
 
     // Tail lock. The head sees the job after the next publish.
-    void push(const thrmgr_job_t &source, const Submission &submission, Nanos now,
-              Atomic<bool> *still_queued) {
+    void push(Job job) {
         // Taking the line early keeps the next lock's fence from waiting for it.
         sys::prefetch_for_write(write_ + kPrefetchDistance);
-        Share *share = submission.share;
-        const Ticket link = share != nullptr ? std::exchange(share->newest[id_], tail_) : 0;
-        *write_++ = {source.run, source.arg,   source.drop,      source.name, share,
-                     now,        still_queued, link & kLinkMask, 0,           submission.classic};
+        if (job.share != nullptr)
+            job.link = std::exchange(job.share->newest[id_], tail_) & kLinkMask;
+        *write_++ = job;
         ++tail_;
         ++pushed_;
-        pushed_times_ += static_cast<TimeSum>(now);
+        pushed_times_ += static_cast<TimeSum>(job.queued_at);
     }
 
     // Tail lock. Pairs with the acquire in refresh, which makes the pushed jobs visible.
@@ -77,6 +78,10 @@ public:
     // Both locks, as for all below. Makes the lane writable; false if there is no memory.
     bool extend();
 
+    // Sets a segment aside, so that the first extend after unreserve cannot fail.
+    bool reserve();
+    void unreserve() { --reserved_; }
+
     // Frees what no job uses, but for `spares` segments.
     void trim(std::size_t spares = kSpareSegments);
 
@@ -94,8 +99,6 @@ public:
     [[nodiscard]] LaneWaits waits(Nanos now);
 
 private:
-    // A segment is 4 KiB, so an unused pool stays small and extend is rare.
-    static constexpr Ticket kSegmentJobs = 64;
     // Enough that a queue which swings by 8,192 jobs allocates nothing.
     static constexpr std::size_t kSpareSegments = 128;
     static constexpr Ticket kPrefetchDistance = 6;
@@ -137,6 +140,7 @@ private:
     Ticket end_segment_ = kFirstTicket / kSegmentJobs;
     Segment *spares_ = nullptr;
     std::size_t spare_count_ = 0;
+    std::size_t reserved_ = 0; // so many spares, and as many free places in the directory, remain
 
     alignas(sys::kApart) Atomic<Ticket> published_{kFirstTicket};
 

@@ -144,7 +144,8 @@ void Pool::unlock_after_fork(bool in_child) {
     // Only the settings, the thread limits and whether the pool is closed carry over.
     const Queue::State state = queue_.state();
     const Workforce::Census limits = workforce_.census();
-    const int holders = workforce_.abandon_after_fork() + (queue_.gate_owner() != nullptr ? 1 : 0);
+    const std::int64_t holders =
+        workforce_.abandon_after_fork() + (queue_.gate_owner() != nullptr ? 1 : 0);
     references_.fetch_sub(holders, std::memory_order_relaxed);
     std::destroy_at(&queue_);
     std::construct_at(&queue_, settings_.config.queue_max, state);

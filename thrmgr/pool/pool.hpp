@@ -43,6 +43,8 @@ public:
 
     // Accepts at least one job and returns 0, or returns why not.
     [[gnu::always_inline]] int submit(Submission &submission, sys::Deadline &deadline) {
+        const Share *share = submission.share;
+        if (share != nullptr && share->home != nullptr && try_stash(submission)) return 0;
         Queue::Offer how;
         const int result = queue_.offer(submission, how);
         if (result == 0) [[likely]]
@@ -85,6 +87,21 @@ public:
     sys::Links<Pool> links; // the pool list's
 
 private:
+    [[gnu::always_inline]] bool try_stash(Submission &submission) {
+        Worker *worker = Caller::self().worker_of(*this);
+        if (worker == nullptr || submission.share->home != &worker->stash ||
+            submission.lane() != THRMGR_SINGLE || !worker->is_at_work()) {
+            return false;
+        }
+        const thrmgr_job_t &job = submission.jobs.front();
+        if (!worker->stash.push(job, submission) &&
+            !(queue_.lend_to(worker->stash) && worker->stash.push(job, submission))) {
+            return false;
+        }
+        submission.jobs = submission.jobs.subspan(1);
+        return true;
+    }
+
     explicit Pool(Settings &&settings);
     ~Pool() = default;
 

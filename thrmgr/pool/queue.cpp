@@ -92,6 +92,7 @@ bool Queue::extend(Lane &lane) {
 bool Queue::watch_room(thrmgr_lane_t lane, bool starving) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
+    close_stashes();
     if (starving && !starving_[lane]) {
         if (!starving_[1 - lane]) starved_first_ = lane;
         starving_[lane] = true;
@@ -107,7 +108,7 @@ bool Queue::watch_room(thrmgr_lane_t lane, bool starving) {
         const std::uint64_t queued = lanes_[THRMGR_BULK].pushed() - bulk_removed;
         alarm_at_bulk_removed_ = std::min(alarm_at_bulk_removed_, bulk_removed + enough_of(queued));
     } else {
-        const std::uint64_t queued = admitted_ - lanes_[THRMGR_SINGLE].removed() - bulk_removed;
+        const std::uint64_t queued = admitted_ - taken();
         alarm_at_released_ = std::min(alarm_at_released_, released_.read() + enough_of(queued));
     }
     watches_ |= kRoomAlarm;
@@ -123,6 +124,7 @@ void Queue::end_starving(thrmgr_lane_t lane) {
 Queue::Outlook Queue::outlook(thrmgr_lane_t lane) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
+    close_stashes();
     known_released_ = released_.read();
     known_bulk_removed_ = lanes_[THRMGR_BULK].removed();
     return {known_total_room() > 0 && (lane != THRMGR_BULK || known_bulk_room() > 0), any_queued(),
@@ -192,8 +194,9 @@ bool Queue::take_from(Share &share, Turn::Kind kind, Turn &turn) {
 bool Queue::has_job_of(Share &share, bool watch) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
+    close_stashes();
     if (lanes_[0].oldest_of(share) != 0 || lanes_[1].oldest_of(share) != 0) return true;
-    if (watch) share.helper_waits = true;
+    if (watch) share.helper_waits.store(true, std::memory_order_relaxed);
     return false;
 }
 
@@ -212,13 +215,16 @@ bool Queue::claim_lookout() {
 bool Queue::uncover_unless_work(bool spare_lookout) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
+    close_stashes();
     if (can_start()) return true;
     if (!spare_lookout || cover_ != Cover::lookout) cover_ = Cover::none;
     return false;
 }
 
 bool Queue::has_queued() {
-    const Guard guard(head_lock_);
+    const Guard tail(tail_lock_);
+    const Guard head(head_lock_);
+    close_stashes();
     return any_queued();
 }
 
@@ -242,7 +248,9 @@ void Queue::forget(const Atomic<bool> &still_queued) {
 }
 
 void Queue::close(State state) {
-    const Guard guard(tail_lock_);
+    const Guard tail(tail_lock_);
+    const Guard head(head_lock_);
+    close_stashes();
     state_ = std::max(state_, state);
 }
 
@@ -254,6 +262,7 @@ Queue::State Queue::state() {
 unsigned Queue::remove_for_drop(Share *share, Doomed &doomed) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
+    close_stashes();
     if (share != nullptr && share->group->kind() == Group::Kind::classic) return 0;
     for (Lane &lane : lanes_) {
         Ticket ticket = 0;
@@ -303,13 +312,14 @@ bool Queue::watch_alone(int own) {
 Queue::Census Queue::census() {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
+    close_stashes();
     const Nanos now = sys::now();
     const std::uint64_t released = released_.read();
     return {.lanes = {lanes_[0].waits(now), lanes_[1].waits(now)},
             .accepted = admitted_ + unqueued_,
             .completed = released - dropped_ + unqueued_completed_,
             .dropped = dropped_,
-            .running = static_cast<int>(lanes_[0].removed() + lanes_[1].removed() - released),
+            .running = static_cast<int>(taken() - released),
             .active = active_};
 }
 

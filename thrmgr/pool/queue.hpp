@@ -14,6 +14,7 @@
 #include "pool/frame.hpp"
 #include "pool/group.hpp"
 #include "pool/lane.hpp"
+#include "pool/stash.hpp"
 
 namespace thrmgr {
 
@@ -134,10 +135,20 @@ public:
     bool take_from(Share &share, Turn::Kind kind, Turn &turn);
     bool has_job_of(Share &share, bool watch);
 
+    // Recalls the stash and opens it anew, if the pool has room to spare and no worker would have
+    // to be summoned. Until it is recalled, its owner must be running a job of this pool.
+    bool lend_to(Stash &stash);
+    void recall(Stash &stash);
+    void recall_all();
+    // It may be out of date. Sleeping rests on uncover_unless_work, which does not use it.
+    [[nodiscard]] bool may_have_stashes() const {
+        return open_stashes_.load(std::memory_order_relaxed) != 0;
+    }
+
     // For spinning without a lock: the mark changes when work arrives.
     [[nodiscard]] std::uint64_t arrival_mark() const {
         return lanes_[0].published() + lanes_[1].published() +
-               (arrivals_.load(std::memory_order_relaxed) != nullptr ? 1 : 0);
+               (arrivals_.load(std::memory_order_relaxed) != nullptr || may_have_stashes() ? 1 : 0);
     }
     // The mark as of this thread's last fruitless exchange, or later.
     [[nodiscard]] std::uint64_t exhausted_mark() const {
@@ -202,7 +213,13 @@ private:
         return bulk_limit_ -
                static_cast<std::int64_t>(lanes_[THRMGR_BULK].pushed() - known_bulk_removed_);
     }
+    std::uint64_t taken() const REQUIRES(tail_lock_) {
+        return lanes_[0].removed() + lanes_[1].removed() + taken_from_stashes_;
+    }
     bool extend(Lane &lane) REQUIRES(tail_lock_);
+    std::int64_t room_after_recall(thrmgr_lane_t lane, Entry entry) REQUIRES(tail_lock_);
+    void close_stash(Stash &stash) REQUIRES(tail_lock_, head_lock_);
+    void close_stashes() REQUIRES(tail_lock_, head_lock_);
     int admit(Submission &submission, Offer &how, bool &wake_helper) REQUIRES(tail_lock_);
 
     void hand_in(Turn &turn) REQUIRES(head_lock_);
@@ -232,12 +249,15 @@ private:
     std::uint64_t known_released_ GUARDED_BY(tail_lock_) = 0;
     std::uint64_t known_bulk_removed_ GUARDED_BY(tail_lock_) = 0;
     std::uint64_t unqueued_ GUARDED_BY(tail_lock_) = 0;
+    sys::List<Stash> stashes_ GUARDED_BY(tail_lock_);
+    std::uint64_t taken_from_stashes_ GUARDED_BY(tail_lock_) = 0;
 
     // Tasks on their way from the tail to `tasks_`, newest first.
     alignas(sys::kApart) Atomic<Task *> arrivals_{nullptr};
 
     // Written under the head lock, and rarely.
     alignas(sys::kApart) Atomic<const Caller *> gate_owner_{nullptr};
+    Atomic<int> open_stashes_{0};
 
     alignas(sys::kApart) sys::SpinLock head_lock_;
     bool surplus_ GUARDED_BY(head_lock_) = false;

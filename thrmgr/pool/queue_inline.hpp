@@ -15,7 +15,7 @@ inline int Queue::refusal(const Submission &submission) const {
         if (state_ != State::finishing || !is_child) return ESHUTDOWN;
     }
     if (share == nullptr) return 0;
-    if (share->group->excludes(submission.classic ? Group::Kind::classic : Group::Kind::modern)) {
+    if (share->group->excludes(Group::kind_of(submission))) {
         return kWrongKind;
     }
     return !submission.classic && share->group->refuses_jobs() ? ECANCELED : 0;
@@ -27,7 +27,8 @@ inline std::int64_t Queue::room(thrmgr_lane_t lane, Entry entry) {
     if (lane == THRMGR_BULK) known = std::min(known, known_bulk_room());
     if (known > 0 && !starving_[0] && !starving_[1]) [[likely]]
         return known;
-    return fresh_room(lane, entry);
+    const std::int64_t fresh = fresh_room(lane, entry);
+    return fresh > 0 || stashes_.empty() ? fresh : room_after_recall(lane, entry);
 }
 
 [[gnu::always_inline]] inline int Queue::admit(Submission &submission, Offer &how,
@@ -44,8 +45,7 @@ inline std::int64_t Queue::room(thrmgr_lane_t lane, Entry entry) {
         if (lane.writable() == 0 && !extend(lane)) return ENOMEM;
     }
     Share *share = submission.share;
-    if (share != nullptr && !share->group->decide_kind(submission.classic ? Group::Kind::classic
-                                                                          : Group::Kind::modern)) {
+    if (share != nullptr && !share->group->decide_kind(Group::kind_of(submission))) {
         return kWrongKind;
     }
 
@@ -59,11 +59,12 @@ inline std::int64_t Queue::room(thrmgr_lane_t lane, Entry entry) {
         // Read under the lock, so that times rise along the lane.
         const Nanos now = sys::coarse_now();
         for (const thrmgr_job_t &job : submission.jobs.first(count)) {
-            lane.push(job, submission, now, how.still_queued);
+            lane.push(make_job(job, submission, now, how.still_queued));
         }
         admitted_ += count;
         // The last touch of the group: once the jobs are published, they may end and free it.
-        if (share != nullptr) wake_helper = std::exchange(share->helper_waits, false);
+        wake_helper = share != nullptr && share->helper_waits.load(std::memory_order_relaxed);
+        if (wake_helper) share->helper_waits.store(false, std::memory_order_relaxed);
         lane.publish();
     } else {
         ++unqueued_;

@@ -16,6 +16,7 @@ constexpr int kPollsPerClockRead = 8;
 // A worker that has caught up with a streaming producer stays off its cache lines for this many
 // pauses, so that the next look finds a batch rather than one job.
 constexpr int kStreamPauses = 16;
+constexpr unsigned kTurnsPerRecall = 16;
 
 } // namespace
 
@@ -27,6 +28,7 @@ void *Worker::thread_main(void *worker) {
 void Worker::live() {
     const Settings &settings = pool.settings();
     Caller::self().worker = this;
+    Caller::self().employer = &pool;
     settings.thread.adopt();
     sys::name_this_thread(settings.name);
     stack.calibrate(settings.config.stack_size);
@@ -50,6 +52,7 @@ void Worker::live() {
 
 void Worker::recover_from_exit() noexcept {
     // A task cannot be resumed halfway, so its own unwinding decides whether it is scheduled again.
+    pool.queue().recall(stash);
     pool.hand_in(turn);
     clock_out(true);
 }
@@ -65,6 +68,7 @@ void Worker::clock_out(bool exiting) {
         is_lookout = false;
         owner.workforce().cover_work();
         call_hook(settings.config.on_thread_stop);
+        for (; spare_references != 0; --spare_references) owner.release();
         owner.queue().forget(overflow_queued);
         overflow_queued.store(false, std::memory_order_relaxed);
         if (owner.workforce().leave(*this, exiting, predecessor)) break;
@@ -72,7 +76,7 @@ void Worker::clock_out(bool exiting) {
         serve();
     }
     // This Worker may belong to another thread from here on.
-    Caller::self().worker = nullptr;
+    Caller::self() = {};
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker stops", settings.name.c_str());
     owner.admission().wake_workers();
     predecessor.join();
@@ -94,53 +98,65 @@ void Worker::call_hook(thrmgr_fn hook) const {
     meter.count_job(pool.pace());
 }
 
+// Its own stash must not outlast the job. Those of others are recalled now and then, in case their
+// owners have blocked while the lanes never run dry.
+void Worker::recall_stashes() {
+    if (++turns_beside_stashes % kTurnsPerRecall == 0) {
+        pool.queue().recall_all();
+    } else if (stash.is_open()) {
+        pool.queue().recall(stash);
+    }
+}
+
 // Returns when the worker is to retire.
 void Worker::serve() {
     Queue &queue = pool.queue();
-    do {
-        int streak = 0;
-        for (;; ++streak) {
-            const bool took = queue.exchange(turn, true);
-            if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
-            if (turn.alarms != 0 || (took && is_lookout)) [[unlikely]] {
-                const Nanos before = sys::now();
-                // The job may block, so somebody else has to watch the queue from now on.
-                if (took && std::exchange(is_lookout, false)) pool.workforce().replace_lookout();
-                pool.raise(turn.alarms);
-                meter.exclude(sys::now() - before);
-            }
-            if (!took) break;
-            run_turn();
-            streak = std::min(streak, 1);
+    for (int streak = 0;;) {
+        const bool took = queue.exchange(turn, true);
+        if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
+        if (turn.alarms != 0 || (took && is_lookout)) [[unlikely]] {
+            const Nanos before = sys::now();
+            // The job may block, so somebody else has to watch the queue from now on.
+            if (took && std::exchange(is_lookout, false)) pool.workforce().replace_lookout();
+            pool.raise(turn.alarms);
+            meter.exclude(sys::now() - before);
         }
-        activity.rest();
-        if (streak > 1 && pool.pace().has_short_jobs()) sys::relax(kStreamPauses);
-    } while (find_work());
+        if (took) [[likely]] {
+            run_turn();
+            if (queue.may_have_stashes()) [[unlikely]]
+                recall_stashes();
+            streak = std::min(streak + 1, 2);
+        } else if (!find_work(std::exchange(streak, 0) > 1)) {
+            return;
+        }
+    }
 }
 
-bool Worker::find_work() {
+bool Worker::find_work(bool was_streaming) {
     const Nanos since = sys::now();
+    activity.rest(since);
+    if (was_streaming && pool.pace().has_short_jobs()) sys::relax(kStreamPauses);
     Workforce &workforce = pool.workforce();
     if (spinning_pays && workforce.begin_spinning()) {
-        const bool found = spin(since);
+        const bool found = spin(since, was_streaming);
         workforce.end_spinning();
+        if (found && pool.queue().may_have_stashes()) pool.queue().recall_all();
         if (found) return true;
     }
-    const Nanos before = sys::now();
     pool.admission().wake_first_in_line();
     pool.admission().wake_workers();
     const Nanos work_came_at = workforce.sleep(*this);
     spinning_pays = work_came_at != sys::kNever && work_came_at - since < kSpinTime;
-    meter.exclude(sys::now() - before);
+    meter.exclude(sys::now() - since);
     return work_came_at != sys::kNever;
 }
 
-bool Worker::spin(Nanos since) {
+bool Worker::spin(Nanos since, bool was_streaming) {
     Queue &queue = pool.queue();
     // With the gate closed or workers in surplus, the marks differ although nothing may start.
     if (queue.gate_owner() != nullptr || pool.workforce().is_shrinking()) return false;
     const std::uint64_t exhausted = queue.exhausted_mark();
-    Nanos spent = 0;
+    Nanos spent = was_streaming ? sys::now() - since : 0;
     bool settled = false;
     for (int polls = 1; spent < kSpinTime; ++polls) {
         if (queue.arrival_mark() != exhausted) break;
@@ -156,8 +172,9 @@ bool Worker::spin(Nanos since) {
             is_lookout = is_lookout || queue.claim_lookout();
         }
     }
+    if (spent >= kSpinTime) return false;
     meter.exclude(spent);
-    return queue.arrival_mark() != exhausted;
+    return true;
 }
 
 } // namespace thrmgr

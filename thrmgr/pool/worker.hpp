@@ -14,14 +14,22 @@ struct alignas(sys::kApart) Worker {
 
     static void *thread_main(void *worker);
 
+    // Its own thread's: false in a start or stop hook.
+    [[nodiscard]] bool is_at_work() const { return turn.kind != Turn::Kind::nothing; }
+
     Pool &pool;
     Activity activity;
+    Stash stash;
 
     // Its own thread's.
     Turn turn;
     Pace::Meter meter;
     sys::StackGauge stack;
     bool spinning_pays = false;
+    // To the pool, kept from groups that it freed for those that it makes, since the pool's count
+    // is on a cache line that all workers share.
+    std::int64_t spare_references = 0;
+    unsigned turns_beside_stashes = 0;
     int blocked_depth = 0;
     int inline_depth = 0;
     Atomic<bool> overflow_queued{false}; // its job beyond the bound has yet to start
@@ -42,8 +50,9 @@ private:
     void live();
     void serve();
     void run_turn();
-    bool find_work();
-    bool spin(Nanos since);
+    void recall_stashes();
+    bool find_work(bool was_streaming);
+    bool spin(Nanos since, bool was_streaming);
     void call_hook(thrmgr_fn hook) const;
     void clock_out(bool exiting);
     void recover_from_exit() noexcept;

@@ -36,7 +36,7 @@ int Workforce::start_worker(bool as_lookout) {
     worker.is_lookout = as_lookout;
     worker.leaving = false;
     worker.called_at = 0;
-    worker.activity.rest();
+    worker.activity.rest(sys::now());
     pool_.retain();
     if (worker.thread.start(Worker::thread_main, &worker, pool_.settings().config.stack_size) !=
         0) {
@@ -271,8 +271,9 @@ void Workforce::lock_for_fork() UNCHECKED_LOCKING { mutex_.lock(); }
 
 void Workforce::unlock_after_fork() UNCHECKED_LOCKING { mutex_.unlock(); }
 
-int Workforce::abandon_after_fork() {
+std::int64_t Workforce::abandon_after_fork() {
     const Guard guard(mutex_);
+    std::int64_t references = live_;
     last_to_leave_ = {};
     for (auto *list : {&workers_, &spares_}) {
         while (Worker *worker = list->front()) {
@@ -281,10 +282,11 @@ int Workforce::abandon_after_fork() {
             if (worker == Caller::self().worker) continue;
             // Destroying a condition variable waits for its waiter, and this one has vanished.
             std::construct_at(&worker->wakeup);
+            references += worker->spare_references;
             delete worker;
         }
     }
-    return live_;
+    return references;
 }
 
 } // namespace thrmgr

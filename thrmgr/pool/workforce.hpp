@@ -81,8 +81,8 @@ public:
 
     void lock_for_fork();
     void unlock_after_fork();
-    // Frees the workers of threads that a fork left behind. Returns how many were live.
-    int abandon_after_fork();
+    // Frees the workers of threads that a fork left behind. Returns their references to the pool.
+    std::int64_t abandon_after_fork();
 
 private:
     // What summoning leaves to be done once the mutex is free: a worker signalled under it would
