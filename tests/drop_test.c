@@ -167,4 +167,22 @@ TEST(a_terminate_that_races_a_discard_and_the_worker_gives_each_job_one_call) {
     }
 }
 
+TEST(terminate_after_a_discard_leaves_a_classic_job_alone) {
+    threadpool_t *pool = thrmgr_new(1, 30, 8, counter_job);
+    jobgroup_t *group = thrmgr_group_new();
+    gate_t gate = {0};
+    counter_t classic = {0};
+    tally_t tally = {0};
+    hold_workers(pool, &gate, 1);
+    assert_true(thrmgr_dispatch(pool, &classic));
+    submit_times(pool, in_group(group, tally_job(&tally)), 2);
+    assert_int_equal(thrmgr_close(pool, THRMGR_DISCARD), 0);
+    thrmgr_group_terminate(group);
+    gate_open(&gate);
+    thrmgr_destroy(pool);
+    thrmgr_group_release(group);
+    assert_tally(&tally, 0, 2);
+    assert_int_equal(counter_get(&classic), 1);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

@@ -273,4 +273,38 @@ TEST(a_pool_carries_on_when_its_workers_are_cancelled) {
     assert_tally(&tally, 6, 0);
 }
 
+TEST(a_cancel_left_pending_on_a_worker_does_not_cut_its_stop_hook_short) {
+    counter_t stops = {0};
+    threadpool_t *pool = pool_from((thrmgr_config_t){
+        .max_threads = 1, .on_thread_stop = count_after_cancellation_point, .context = &stops});
+    submit(pool, job_of(cancel_own_thread, NULL));
+    thrmgr_destroy(pool);
+    assert_int_equal(counter_get(&stops), 1);
+}
+
+typedef struct parent {
+    threadpool_t *pool;
+    counter_t steps;
+} parent_t;
+
+static void wait_for_child_with_cancel_pending(void *arg) {
+    parent_t *parent = arg;
+    jobgroup_t *group = thrmgr_group_new();
+    cancel_own_thread(NULL);
+    submit(parent->pool, in_group(group, job_of(count_after_cancellation_point, &parent->steps)));
+    EXPECT_EQ(thrmgr_group_wait(group, THRMGR_FOREVER), 0);
+    thrmgr_group_release(group);
+    counter_add(&parent->steps, 1);
+    pthread_testcancel();
+}
+
+TEST(a_call_that_runs_a_job_is_no_cancellation_point) {
+    for (int queue_max = 1; queue_max <= 2; queue_max++) { /* run by submit, then by the wait */
+        parent_t parent = {.pool = pool_new(1, queue_max)};
+        submit(parent.pool, job_of(wait_for_child_with_cancel_pending, &parent));
+        thrmgr_destroy(parent.pool);
+        assert_int_equal(counter_get(&parent.steps), 2);
+    }
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

@@ -294,6 +294,41 @@ TEST(changing_the_engine_or_ending_the_job_waits_for_the_memory_hook) {
     }
 }
 
+/* Frees its own name, and each string and engine the moment the library is done with it. */
+static void scan_and_free(void *name) {
+    struct cl_engine *engine = calloc(1, sizeof *engine);
+    char *filename = strdup("/some/file");
+    free(name);
+    sched_yield();
+    thrmgr_setactivetask(filename, filename + 6);
+    free(filename);
+    thrmgr_setactiveengine(engine);
+    sched_yield();
+    thrmgr_setactiveengine(NULL);
+    free(engine);
+}
+
+static void submit_scans(void *pool) {
+    for (int i = 0; i < 1000; i++) {
+        char *name = strdup("job");
+        submit(pool, named(name, job_of(scan_and_free, name)));
+    }
+}
+
+TEST(reports_are_whole_while_jobs_free_their_names_and_engines) {
+    threadpool_t *pool = thrmgr_new(3, 0, 8, do_nothing);
+    actor_t producer = {0};
+    actor_start_thread(&producer);
+    actor_begin(&producer, call_function(submit_scans, pool));
+    while (!actor_has_answered(&producer)) {
+        assert_matches(
+            report(),
+            "QUEUE: [^\n]*\n(\t((IDLE|job|file) [0-9.]+ |file [0-9.]+ /some/file)\n)*\nMEM");
+    }
+    actor_finish(&producer);
+    thrmgr_destroy(pool);
+}
+
 TEST(names_are_cut_at_the_stated_lengths) {
     char name[2 * THRMGR_FILENAME_LIMIT] = "";
     solo_t solo;

@@ -318,6 +318,7 @@ TEST(a_worker_takes_nothing_from_the_producer_that_starts_it) {
     assert_int_equal(traits.policy, usual.policy);
     assert_int_equal(traits.nice, usual.nice);
     assert_int_equal(traits.rounding, usual.rounding);
+    assert_int_equal(traits.timer_slack, usual.timer_slack);
 }
 
 static void exit_thread(void *arg) { pthread_exit(arg); }

@@ -50,6 +50,39 @@ THRMGR_API int thrmgr_foreach_stats(void (*visit)(void *arg, const char *name,
                                                   const thrmgr_stats_t *stats),
                                     void *arg);
 
+/** The text formats of thrmgr_format_stats(). */
+typedef enum {
+    THRMGR_FORMAT_CLAMD,     /**< What thrmgr_printstats() writes, with a newline after "END". */
+    THRMGR_FORMAT_PROMETHEUS /**< Prometheus's text exposition format, version 0.0.4. */
+} thrmgr_format_t;
+
+/**
+ * @brief Describes all pools as text. It blocks only for as long as the `engine_memory` hook does.
+ * @param format The format.
+ * @param text Receives the text, which the caller frees with free(); NULL on failure.
+ * @return 0, `EINVAL` or `ENOMEM`.
+ */
+THRMGR_API int thrmgr_format_stats(thrmgr_format_t format, char **text);
+
+/** Told of an overdue job. `name` and `file` may be empty, and last until it returns. */
+typedef void (*thrmgr_watchdog_fn)(void *arg, const char *name, const char *file, uint64_t age_ms);
+
+/**
+ * @brief Has a function called, once per job, for each job or event that runs past a limit.
+ *
+ * The calls come from a thread of the watchdog's own, which wakes once per limit while no job is
+ * due. Of nested jobs it sees the innermost. This call replaces any earlier watchdog, and blocks,
+ * as thrmgr_destroy() does, until a call of that one's function on another thread has returned. In
+ * the child of a fork the watchdog is off.
+ * @param pool The pool.
+ * @param limit_ms The limit, from 1.
+ * @param report The function, or NULL to turn the watchdog off.
+ * @param arg Its first argument.
+ * @return 0, `EINVAL`, `ESHUTDOWN` during destroy, or `ENOMEM`, which keeps the earlier watchdog.
+ */
+THRMGR_API int thrmgr_set_watchdog(threadpool_t *pool, int limit_ms, thrmgr_watchdog_fn report,
+                                   void *arg);
+
 #ifdef __cplusplus
 }
 #endif

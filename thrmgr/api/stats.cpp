@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "api/boundary.hpp"
+#include "stats/clamd_format.hpp"
+#include "stats/prometheus_format.hpp"
 #include "stats/snapshot.hpp"
 
 using namespace thrmgr;
@@ -29,4 +31,29 @@ int thrmgr_foreach_stats(void (*visit)(void *arg, const char *name, const thrmgr
     const sys::NoCancel no_cancel;
     for (const PoolSnapshot &pool : pools) visit(arg, pool.name.c_str(), &pool.stats);
     return result;
+}
+
+int thrmgr_format_stats(thrmgr_format_t format, char **text) {
+    if (text == nullptr) return invalid(__func__, "text is NULL");
+    *text = nullptr;
+    if (!is_either(format, THRMGR_FORMAT_CLAMD, THRMGR_FORMAT_PROMETHEUS))
+        return invalid(__func__, "format is unknown");
+    return result_of_allocating(__func__, [&] {
+        const std::string report =
+            format == THRMGR_FORMAT_CLAMD ? clamd_report() + '\n' : prometheus_report();
+        *text = strdup(report.c_str());
+        return *text != nullptr ? 0 : ENOMEM;
+    });
+}
+
+int thrmgr_set_watchdog(threadpool_t *pool, int limit_ms, thrmgr_watchdog_fn report, void *arg) {
+    if (pool == nullptr) return invalid(__func__, "pool is NULL");
+    Watchdog &watchdog = unwrap(pool).watchdog();
+    if (report == nullptr) {
+        watchdog.stop(true);
+        return 0;
+    }
+    if (limit_ms < 1) return invalid(__func__, "limit_ms is below 1");
+    if (unwrap(pool).queue().state() == Queue::State::stopped) return ESHUTDOWN;
+    return result_of(__func__, watchdog.start(limit_ms * sys::kMillisecond, report, arg));
 }

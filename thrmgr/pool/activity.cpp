@@ -30,16 +30,18 @@ void Activity::show(Label &label) {
     label_ = &label;
 }
 
-void Activity::begin_labelled(Label &label, const char *name) {
+void Activity::begin_labelled(Label &label, const char *name, sys::Nanos started) {
     const Guard guard(lock_);
+    state_.store(started, std::memory_order_relaxed);
     show(label);
     copy_text(label.command, name);
 }
 
-void Activity::end_labelled(Label *outer) {
+void Activity::end_labelled(Saved saved) {
     drop_engine();
     const Guard guard(lock_);
-    label_ = outer;
+    label_ = saved.label;
+    state_.store(saved.state != 0 ? saved.state : -sys::coarse_now(), std::memory_order_relaxed);
 }
 
 void Activity::set_task(Label &label, const char *file, const char *command) {
@@ -70,11 +72,26 @@ void Activity::drop_engine() {
     if (!hide_and_check()) sys::park_until(label_, hide_and_check);
 }
 
+Activity::View Activity::view_locked() const {
+    const sys::Nanos state = job_started();
+    if (label_ != nullptr) return {true, label_->since, state, *label_};
+    return {state > 0, std::abs(state), state, {}};
+}
+
 Activity::View Activity::view() {
     const Guard guard(lock_);
-    if (label_ != nullptr) return {true, label_->since, *label_};
-    const sys::Nanos state = state_.load(std::memory_order_relaxed);
-    return {state > 0, std::abs(state), {}};
+    return view_locked();
+}
+
+std::optional<Activity::View> Activity::claim_overdue(sys::Nanos started_by) {
+    const Guard guard(lock_);
+    const View seen = view_locked();
+    if (!seen.busy || seen.job_started > started_by) return std::nullopt;
+    // Jobs that started after the innermost one have ended.
+    for (sys::Nanos &start : claimed_) start = start > seen.job_started ? 0 : start;
+    if (std::ranges::count(claimed_, seen.job_started) != 0) return std::nullopt;
+    *std::ranges::min_element(claimed_) = seen.job_started;
+    return seen;
 }
 
 Activity::EnginePin::EnginePin(Activity &activity) : activity_(activity) {

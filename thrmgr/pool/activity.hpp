@@ -3,7 +3,9 @@
 
 #include <thrmgr/classic.h>
 
+#include <algorithm>
 #include <array>
+#include <optional>
 
 #include "sys/lock.hpp"
 
@@ -24,6 +26,7 @@ public:
     struct View {
         bool busy = false;
         sys::Nanos since = 0;
+        sys::Nanos job_started = 0;
         Label label{};
     };
 
@@ -35,18 +38,24 @@ public:
 
     void rest(sys::Nanos now) { state_.store(-now, std::memory_order_relaxed); }
 
-    Saved begin(Label &label, const char *name) {
-        const Saved saved{label_, state_.load(std::memory_order_relaxed)};
-        state_.store(sys::coarse_now(), std::memory_order_relaxed);
-        if (name != nullptr || label_ != nullptr) [[unlikely]]
-            begin_labelled(label, name);
+    // A nested job's start is made later than its parent's, so that the start identifies a job.
+    Saved begin(Label &label, const char *name, bool nested) {
+        const Saved saved{label_, nested ? state_.load(std::memory_order_relaxed) : 0};
+        const sys::Nanos started = std::max(sys::coarse_now(), saved.state + 1);
+        if (name != nullptr || label_ != nullptr) [[unlikely]] {
+            begin_labelled(label, name, started);
+        } else {
+            state_.store(started, std::memory_order_relaxed);
+        }
         return saved;
     }
 
-    void end(Saved saved, bool nested) {
-        if (label_ != saved.label) [[unlikely]]
-            end_labelled(saved.label);
-        if (nested) state_.store(saved.state, std::memory_order_relaxed);
+    void end(Saved saved) {
+        if (label_ != saved.label) [[unlikely]] {
+            end_labelled(saved);
+        } else if (saved.state != 0) {
+            state_.store(saved.state, std::memory_order_relaxed);
+        }
     }
 
     // `label` is the one that the innermost begin was given.
@@ -55,6 +64,12 @@ public:
 
     // Any thread.
     [[nodiscard]] View view();
+
+    // Of the innermost job; not positive if there is none.
+    [[nodiscard]] sys::Nanos job_started() const { return state_.load(std::memory_order_relaxed); }
+
+    // Gives the innermost job if it started by that time, but only once.
+    std::optional<View> claim_overdue(sys::Nanos started_by);
 
     // Keeps a job from ending, or changing its engine, while the host measures that engine.
     class EnginePin {
@@ -74,14 +89,17 @@ public:
     };
 
 private:
-    void begin_labelled(Label &label, const char *name);
-    void end_labelled(Label *outer);
+    void begin_labelled(Label &label, const char *name, sys::Nanos started);
+    void end_labelled(Saved saved);
+    [[nodiscard]] View view_locked() const REQUIRES(lock_);
     void show(Label &label) REQUIRES(lock_);
     void drop_engine();
 
     // Since when the worker has been busy, or, negated, idle.
     sys::Atomic<sys::Nanos> state_{0};
     sys::SpinLock lock_;
+    // The starts of overdue jobs. An outer job is seen again when its inner one ends.
+    std::array<sys::Nanos, 16> claimed_ GUARDED_BY(lock_){};
     Label *label_ =
         nullptr; // it and its target change under the lock; the worker reads them freely
 };

@@ -70,10 +70,10 @@ public:
 private:
     int poll(Nanos &poll_again) override {
         admission_.pool_.workforce().retry_start();
-        const int result = place_.first.load(std::memory_order_relaxed) ? poll_as_first(poll_again)
-                                                                        : poll_from_behind();
+        const bool first = place_.first.load(std::memory_order_relaxed);
+        const int result = first ? poll_as_first(poll_again) : poll_from_behind();
         if (result == kPending && worker_ != nullptr &&
-            !admission_.others_can_make_room(*worker_, lane_)) {
+            !admission_.others_can_make_room(*worker_, lane_, !first)) {
             return kNobodyMakesRoom;
         }
         return result;
@@ -142,7 +142,9 @@ int Admission::try_admit(Submission &submission, sys::Deadline &deadline, int fi
 
     const Caller &caller = Caller::self();
     if (pool_.queue().gate_owner() == &caller) return EDEADLK;
-    Worker *own = deadline.is_forever() && caller.works_for(pool_) ? caller.worker : nullptr;
+    // A start or stop hook is no job: drain and exclusive mode would not see a job that it ran.
+    Worker *own = caller.worker_of(pool_);
+    if (own != nullptr && !(deadline.is_forever() && own->is_at_work())) own = nullptr;
     if (own != nullptr && !others_can_make_room(*own, submission.lane()))
         return overflow(submission, *own);
 
@@ -176,14 +178,15 @@ int Admission::spin_for_room(Submission &submission) {
 
 // A worker that is running a job outside the bound makes no room by ending it, so others do the
 // same rather than sleep. But only if all are blocked does one go so far as to exceed the bound.
-bool Admission::others_can_make_room(Worker &worker, thrmgr_lane_t lane) {
+bool Admission::others_can_make_room(Worker &worker, thrmgr_lane_t lane, bool behind_others) {
     const bool lenient = may_nest(worker);
     const bool counted = worker.blocked_depth != 0 || (lenient && worker.inline_depth != 0);
     const int unable =
         (lenient ? stalled_workers_ : blocked_workers_).load(std::memory_order_relaxed) +
         (counted ? 0 : 1);
     const Queue::Outlook outlook = pool_.queue().outlook(lane);
-    if (outlook.has_room || outlook.active > unable) return true;
+    // Room that is there already goes to those ahead in line.
+    if ((outlook.has_room && !behind_others) || outlook.active > unable) return true;
     if (!outlook.has_queued || pool_.queue().gate_owner() != nullptr) return false;
     const Workforce::Census workers = pool_.workforce().census();
     return workers.live > unable || workers.can_grow;
@@ -197,9 +200,7 @@ int Admission::overflow(Submission &submission, Worker &worker) {
         Turn turn;
         turn.kind = Turn::Kind::unqueued_job;
         turn.group = submission.share != nullptr ? submission.share->group : nullptr;
-        turn.job.run = source.run;
-        turn.job.arg = source.arg;
-        turn.job.name = source.name;
+        turn.job = make_job(source, submission, sys::coarse_now());
         pool_.run_nested(turn);
         return 0;
     }
@@ -248,8 +249,10 @@ void Admission::Stall::count(int step) {
     const int was_stalled = is_stalled();
     (cause_ == blocked ? worker_.blocked_depth : worker_.inline_depth) += step;
     Admission &admission = worker_.pool.admission();
-    admission.blocked_workers_.fetch_add(is_blocked() - was_blocked, std::memory_order_relaxed);
-    admission.stalled_workers_.fetch_add(is_stalled() - was_stalled, std::memory_order_relaxed);
+    // Of two workers that stall at once, the later acquires what the earlier released. So it counts
+    // the earlier as stalled, and finds it in the line if it is there.
+    admission.blocked_workers_.fetch_add(is_blocked() - was_blocked, std::memory_order_acq_rel);
+    admission.stalled_workers_.fetch_add(is_stalled() - was_stalled, std::memory_order_acq_rel);
 }
 
 } // namespace thrmgr

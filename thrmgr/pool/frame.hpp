@@ -45,14 +45,14 @@ public:
     Frame(Pool &owner, Group *job_group, const char *name, Activity *activity)
         : pool(owner), group(job_group), outer(Caller::self().frame), activity_(activity) {
         Caller::self().frame = this;
-        if (activity_ != nullptr) saved_ = activity_->begin(label_, name);
+        if (activity_ != nullptr) saved_ = activity_->begin(label_, name, outer != nullptr);
     }
 
     // For a job's caller that may or may not be a worker.
     Frame(Pool &owner, Group *job_group, const char *name);
 
     ~Frame() {
-        if (activity_ != nullptr) activity_->end(saved_, outer != nullptr);
+        if (activity_ != nullptr) activity_->end(saved_);
         if (began_exclusive) [[unlikely]]
             end_exclusives();
         Caller::self().frame = outer;

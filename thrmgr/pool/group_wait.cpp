@@ -37,6 +37,9 @@ private:
 
     bool can_end(WaitGraph &graph) override {
         if (group_.outstanding() <= left_out_) return true;
+        // A waiter that has a job to run has been woken already.
+        Share *own = helps_ != nullptr ? group_.find_share(*helps_) : nullptr;
+        if (own != nullptr && helps_->queue().has_job_of(*own, false)) return true;
         bool can = graph.all_live([this](const Caller &thread) {
             return &thread != waiter_ && thread.jobs_of(group_) != 0;
         });
@@ -77,14 +80,11 @@ bool run_one(Share *share) {
     const Share *share = group.find_share(pool);
     Stash::Taken taken; // NOLINT(cppcoreguidelines-pro-type-member-init): take fills it
     if (share == nullptr || !worker->stash.take(*share, taken)) return false;
+    const sys::NoCancel no_cancel;
     Group::News news;
     for (Stash::Next next = Stash::Next::taken; next == Stash::Next::taken;) {
-        Group *to_end = nullptr;
-        {
-            Frame frame(pool, &group, taken.job.name, &worker->activity);
-            taken.job.run(taken.job.arg);
-            to_end = frame.group;
-        }
+        Group *to_end = &group;
+        worker->run(taken.job, to_end);
         next = worker->stash.finish(to_end, news, share, taken);
         if (next == Stash::Next::recalled) {
             Turn turn;
@@ -141,7 +141,6 @@ int wait_for_group_regardless(Group &group) {
     const std::uint64_t own = Caller::self().jobs_of(group);
     for (bool warned = false;
          help_and_wait(group, sys::Deadline::forever(), own, Wait::Rank::cannot_report) != 0;) {
-        const sys::NoCancel no_cancel;
         bool ran = false;
         for (Share *share = group.shares(); share != nullptr; share = share->next) {
             while (run_one(share)) ran = true;

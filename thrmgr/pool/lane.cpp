@@ -122,6 +122,8 @@ Job Lane::take(Ticket ticket) {
     const Job job = at(ticket);
     at(ticket).run = nullptr;
     ++holes_;
+    // Squeezing may give the ticket to another job.
+    if (job.share != nullptr && job.share->newest[id_] == ticket) job.share->newest[id_] = 0;
     note_removal(job);
     return job;
 }

@@ -24,6 +24,7 @@ private:
     }
 
     bool can_end(WaitGraph &graph) override {
+        if (std::uint64_t since = since_; pool_.queue().watch_quiet(since)) return true;
         return graph.all_live([this](const Caller &thread) { return thread.is_inside(pool_); }) &&
                (!pool_.queue().has_queued() || pool_.workforce().can_start_work(graph));
     }
@@ -87,6 +88,7 @@ void Pool::destroy() {
     }
     workforce_.dismiss();
     workforce_.join_all();
+    watchdog_.stop(true);
     unlist();
 }
 
@@ -98,6 +100,7 @@ void Pool::finish_if_abandoned() {
         return;
     }
     workforce_.dismiss();
+    watchdog_.stop(false);
     unlist();
 }
 
@@ -108,7 +111,10 @@ void Pool::unlist() {
 }
 
 void Pool::run_nested(Turn &turn) noexcept {
-    {
+    const sys::NoCancel no_cancel;
+    if (Worker *worker = Caller::self().worker_of(*this)) {
+        worker->run(turn.job, turn.group);
+    } else {
         Frame frame(*this, turn.group, turn.job.name);
         frame.group_to_end = &turn.group;
         turn.job.run(turn.job.arg);
@@ -147,6 +153,7 @@ void Pool::unlock_after_fork(bool in_child) {
     const std::int64_t holders =
         workforce_.abandon_after_fork() + (queue_.gate_owner() != nullptr ? 1 : 0);
     references_.fetch_sub(holders, std::memory_order_relaxed);
+    watchdog_.abandon_after_fork();
     std::destroy_at(&queue_);
     std::construct_at(&queue_, settings_.config.queue_max, state);
     std::construct_at(&workforce_, *this, limits.min_threads, limits.max_threads);

@@ -7,6 +7,7 @@
 #include "pool/admission.hpp"
 #include "pool/exclusive.hpp"
 #include "pool/settings.hpp"
+#include "pool/watchdog.hpp"
 #include "pool/workforce.hpp"
 
 namespace thrmgr {
@@ -80,11 +81,14 @@ public:
     Workforce &workforce() { return workforce_; }
     Admission &admission() { return admission_; }
     Exclusive &exclusive() { return exclusive_; }
+    Watchdog &watchdog() { return watchdog_; }
 
     void lock_for_fork();
     void unlock_after_fork(bool in_child);
 
-    sys::Links<Pool> links; // the pool list's
+    // The pool list's.
+    sys::Links<Pool> links;
+    std::uint64_t id = 0; // no other pool of the process has had it
 
 private:
     [[gnu::always_inline]] bool try_stash(Submission &submission) {
@@ -116,6 +120,7 @@ private:
     Workforce workforce_;
     Admission admission_;
     Exclusive exclusive_;
+    Watchdog watchdog_{*this};
     alignas(sys::kApart) Atomic<std::int64_t> references_{1};
 };
 

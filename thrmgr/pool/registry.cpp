@@ -15,6 +15,7 @@ constexpr int kDefaultThreadsPerCpu = 4;
 
 constinit sys::Mutex list_mutex;
 constinit sys::List<Pool> pools GUARDED_BY(list_mutex);
+constinit std::uint64_t pools_listed GUARDED_BY(list_mutex) = 0;
 constinit Atomic<Pool *> the_default{nullptr};
 constinit Atomic<bool> watching_forks{false};
 
@@ -61,6 +62,7 @@ Pool *make_default_pool() try {
 
 void list_pool(Pool &pool) {
     const Guard guard(list_mutex);
+    pool.id = ++pools_listed;
     pools.push_back(pool);
 }
 

@@ -34,20 +34,23 @@ void Worker::live() {
     stack.calibrate(settings.config.stack_size);
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker starts", settings.name.c_str());
 
+    work_shift();
+    clock_out(false);
+}
+
+void Worker::work_shift() {
     // pthread_exit in a job unwinds to here. Nothing on the way catches, so that a C++ exception
     // terminates the process where it is thrown.
-    struct ExitGuard { // NOLINT(cppcoreguidelines-special-member-functions): never leaves this
-                       // scope
+    struct ExitGuard { // NOLINT(cppcoreguidelines-special-member-functions): stays in this scope
         Worker *worker;
         ~ExitGuard() {
             if (worker != nullptr) worker->recover_from_exit();
         }
     } guard{this};
-    call_hook(settings.config.on_thread_start);
+    call_hook(pool.settings().config.on_thread_start);
     pool.workforce().report_for_duty(*this);
     serve();
     guard.worker = nullptr;
-    clock_out(false);
 }
 
 void Worker::recover_from_exit() noexcept {
@@ -63,7 +66,7 @@ void Worker::clock_out(bool exiting) {
     Pool &owner = pool;
     const Settings &settings = owner.settings();
     sys::Thread predecessor;
-    for (;;) {
+    for (;; work_shift()) {
         // The stop hook may be slow, and the queue must not wait for it.
         is_lookout = false;
         owner.workforce().cover_work();
@@ -72,8 +75,6 @@ void Worker::clock_out(bool exiting) {
         owner.queue().forget(overflow_queued);
         overflow_queued.store(false, std::memory_order_relaxed);
         if (owner.workforce().leave(*this, exiting, predecessor)) break;
-        call_hook(settings.config.on_thread_start);
-        serve();
     }
     // This Worker may belong to another thread from here on.
     Caller::self() = {};
@@ -84,14 +85,13 @@ void Worker::clock_out(bool exiting) {
 }
 
 void Worker::call_hook(thrmgr_fn hook) const {
+    const sys::NoCancel no_cancel;
     if (hook != nullptr) hook(pool.settings().config.context);
 }
 
 [[gnu::always_inline]] inline void Worker::run_turn() {
     if (turn.kind == Turn::Kind::job) [[likely]] {
-        Frame frame(pool, turn.group, turn.job.name, &activity);
-        frame.group_to_end = &turn.group;
-        turn.job.run(turn.job.arg);
+        run(turn.job, turn.group);
     } else if (turn.task->run()) {
         turn.kind = Turn::Kind::task_again;
     }

@@ -3,6 +3,7 @@
 
 #include "pool/pace.hpp"
 #include "pool/queue.hpp"
+#include "pool/timings.hpp"
 #include "sys/thread.hpp"
 
 namespace thrmgr {
@@ -14,11 +15,23 @@ struct alignas(sys::kApart) Worker {
 
     static void *thread_main(void *worker);
 
+    // Runs one of its pool's jobs on its own thread. `group` becomes null if the job ends itself
+    // there.
+    [[gnu::always_inline]] void run(const Job &job, Group *&group) {
+        Frame frame(pool, group, job.name, &activity);
+        frame.group_to_end = &group;
+        const Nanos started = activity.job_started();
+        timings.queue_wait.record(started - job.queued_at);
+        job.run(job.arg);
+        timings.run_time.record(sys::coarse_now() - started);
+    }
+
     // Its own thread's: false in a start or stop hook.
     [[nodiscard]] bool is_at_work() const { return turn.kind != Turn::Kind::nothing; }
 
     Pool &pool;
     Activity activity;
+    Timings timings;
     Stash stash;
 
     // Its own thread's.
@@ -48,6 +61,7 @@ struct alignas(sys::kApart) Worker {
 
 private:
     void live();
+    void work_shift();
     void serve();
     void run_turn();
     void recall_stashes();

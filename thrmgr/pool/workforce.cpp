@@ -159,7 +159,8 @@ Nanos Workforce::sleep(Worker &worker) {
     const Nanos timeout = pool_.settings().idle_timeout;
     Nanos reap_at = timeout == sys::kNever ? sys::kNever : idle_since + timeout;
     for (bool expired = timeout == 0; worker.called_at == 0;) {
-        if (expired && staying() > min_threads_) {
+        // Work behind a closed gate keeps the last worker, since none may be had when it opens.
+        if (expired && staying() > min_threads_ && (staying() > 1 || !queue_.has_queued())) {
             call(worker);
             return retire(worker);
         }
@@ -198,7 +199,8 @@ bool Workforce::leave(Worker &worker, bool exiting, sys::Thread &predecessor) {
     if (!dismissed_ && staying() < min_threads_) start_worker(false);
     if (must_stay && live_ == 0) {
         ++live_;
-        worker.is_lookout = true;
+        ++starting_;
+        worker.starting = worker.is_lookout = true;
         return false;
     }
     if (has_work) summon(summons);

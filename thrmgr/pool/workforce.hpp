@@ -60,6 +60,15 @@ public:
         for (Worker &worker : workers_) visit(worker.activity);
     }
 
+    // Those of workers that have exited too.
+    template <typename Visit>
+    void for_each_timings(Visit visit) {
+        const Guard guard(mutex_);
+        for (const auto *list : {&workers_, &spares_}) {
+            for (const Worker &worker : *list) visit(worker.timings);
+        }
+    }
+
     // ---- Workers
 
     void report_for_duty(Worker &worker);

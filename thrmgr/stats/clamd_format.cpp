@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
+#include "stats/number.hpp"
 #include "stats/snapshot.hpp"
 #include "sys/escape.hpp"
 
@@ -16,14 +16,6 @@ using std::to_string;
 // With the age between them, these keep a worker's line within 1,000 bytes.
 constexpr std::size_t kCommandWidth = 200;
 constexpr std::size_t kFileWidth = 770;
-
-// Unlike printf, to_chars ignores the locale.
-std::string fixed(double value, int decimals) {
-    std::array<char, 32> digits{};
-    const auto end =
-        std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed, decimals);
-    return {digits.begin(), end.ptr};
-}
 
 std::string seconds(Nanos time) { return fixed(static_cast<double>(time) / sys::kSecond, 6); }
 

@@ -41,13 +41,19 @@ std::vector<WorkerSnapshot> snapshot_workers(Pool &pool) {
 PoolSnapshot snapshot_pool(Pool &pool, Detail detail) {
     const Queue::Census queue = pool.queue().census();
     PoolSnapshot snapshot{.name = pool.settings().name,
+                          .id = pool.id,
                           .stats = combine(pool, queue),
                           .waits = queue.lanes,
                           .idle_timeout = pool.settings().idle_timeout,
                           .closed = pool.queue().state() != Queue::State::open,
-                          .has_handler = pool.settings().config.handler != nullptr,
-                          .workers = {}};
+                          .has_handler = pool.settings().config.handler != nullptr};
     if (detail == Detail::workers) snapshot.workers = snapshot_workers(pool);
+    if (detail == Detail::timings) {
+        pool.workforce().for_each_timings([&](const Timings &timings) {
+            timings.queue_wait.add_to(snapshot.queue_wait);
+            timings.run_time.add_to(snapshot.run_time);
+        });
+    }
     return snapshot;
 }
 

@@ -19,12 +19,15 @@ struct WorkerSnapshot {
 
 struct PoolSnapshot {
     std::string name;
+    std::uint64_t id;
     thrmgr_stats_t stats;
     PerLane<LaneWaits> waits;
     Nanos idle_timeout;
     bool closed;
     bool has_handler;
-    std::vector<WorkerSnapshot> workers;
+    std::vector<WorkerSnapshot> workers{};
+    Distribution queue_wait{};
+    Distribution run_time{};
 };
 
 struct EngineMemory {
@@ -36,7 +39,7 @@ struct EngineMemory {
 thrmgr_stats_t read_stats(Pool &pool);
 
 // Newest pool first. Both throw std::bad_alloc.
-enum class Detail { counts, workers };
+enum class Detail { counts, workers, timings };
 std::vector<PoolSnapshot> snapshot_pools(Detail detail);
 
 // Sums the host's figures over the distinct engines that running jobs have named.

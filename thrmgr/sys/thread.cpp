@@ -1,5 +1,6 @@
 #include "sys/thread.hpp"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -51,6 +52,7 @@ ThreadSettings::ThreadSettings(pid_t thread)
 ThreadSettings ThreadSettings::of_this_thread() {
     ThreadSettings settings(0);
     std::fegetenv(&settings.floating_point_.emplace());
+    settings.timer_slack_ = static_cast<unsigned long>(prctl(PR_GET_TIMERSLACK));
     return settings;
 }
 
@@ -61,6 +63,7 @@ void ThreadSettings::adopt() const {
     sched_setaffinity(0, sizeof cpus_, cpus_.data());
     sched_setscheduler(0, policy_, &priority_);
     setpriority(PRIO_PROCESS, 0, nice_);
+    prctl(PR_SET_TIMERSLACK, timer_slack_);
     std::fesetenv(floating_point_ ? &*floating_point_ : FE_DFL_ENV);
 }
 

@@ -31,6 +31,7 @@ private:
     int policy_;
     sched_param priority_{};
     int nice_;
+    unsigned long timer_slack_ = 50'000;        // the kernel's default, in nanoseconds
     std::optional<std::fenv_t> floating_point_; // none: the default environment
 };
 
@@ -43,6 +44,10 @@ public:
     // Both do nothing if there is no thread, and leave none.
     void join();
     void detach();
+
+    [[nodiscard]] bool is_this_thread() const {
+        return handle_ && pthread_equal(*handle_, pthread_self()) != 0;
+    }
 
 private:
     std::optional<pthread_t> handle_;
