@@ -432,4 +432,22 @@ TEST(waitforall_leaves_out_the_job_that_calls_it) {
     thrmgr_destroy(pool);
 }
 
+TEST(terminate_after_a_discard_does_not_take_a_classic_job_for_its_own) {
+    threadpool_t *pool = thrmgr_new(1, 30, 16, counter_job);
+    jobgroup_t *group = thrmgr_group_new();
+    gate_t gate = {0};
+    counter_t handled = {0};
+    tally_t tally = {0};
+    hold_workers(pool, &gate, 1);
+    assert_int_equal(thrmgr_dispatch(pool, &handled), 1);
+    submit_times(pool, in_group(group, tally_job(&tally)), 2);
+    assert_int_equal(thrmgr_close(pool, THRMGR_DISCARD), 0);
+    thrmgr_group_terminate(group);
+    gate_open(&gate);
+    thrmgr_destroy(pool);
+    thrmgr_group_release(group);
+    assert_int_equal(counter_get(&handled), 1);
+    assert_tally(&tally, 0, 2);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

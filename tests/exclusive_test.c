@@ -449,4 +449,18 @@ TEST(holders_and_jobs_never_overlap_under_load) {
     assert_int_equal(shared.writes, counter_get(&shared.holds));
 }
 
+TEST(a_worker_kept_for_a_held_back_job_does_not_stop_and_start_over_and_over) {
+    counter_t stops = {0};
+    tally_t tally = {0};
+    threadpool_t *pool = pool_from((thrmgr_config_t){
+        .max_threads = 1, .idle_timeout_ms = 1, .on_thread_stop = counter_job, .context = &stops});
+    begin(pool);
+    submit(pool, tally_job(&tally));
+    outlast_a_short_timeout();
+    assert_in_range(counter_get(&stops), 0, 1);
+    end(pool);
+    thrmgr_destroy(pool);
+    assert_tally(&tally, 1, 0);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

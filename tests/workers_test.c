@@ -389,4 +389,17 @@ TEST(thread_hooks_may_destroy_their_pool) {
     }
 }
 
+TEST(a_job_submitted_during_a_stop_hook_may_exit_its_thread) {
+    gate_t gate = {0};
+    threadpool_t *pool = pool_from((thrmgr_config_t){
+        .max_threads = 1, .idle_timeout_ms = 1, .on_thread_stop = gate_pass, .context = &gate});
+    submit(pool, job_of(do_nothing, NULL));
+    counter_wait(&gate.arrived, 1);
+    submit(pool, job_of(exit_thread, NULL));
+    gate_open(&gate);
+    drain(pool);
+    assert_int_equal(stats_of(pool).completed, 2);
+    thrmgr_destroy(pool);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }
