@@ -17,7 +17,11 @@ class GroupWait final : public Wait {
 public:
     // `helps` is the pool whose jobs the caller runs, if any. `left_out` jobs may remain.
     GroupWait(Group &group, Pool *helps, std::uint64_t left_out, Rank rank)
-        : Wait(rank), group_(group), helps_(helps), left_out_(left_out) {}
+        : Wait(rank),
+          group_(group),
+          helps_(helps),
+          left_out_(left_out),
+          can_report_(rank != Rank::cannot_report) {}
 
 private:
     int poll(Nanos &poll_again) override {
@@ -51,9 +55,19 @@ private:
         return can;
     }
 
+    bool can_give_way() override {
+        for (Share *share = group_.shares(); !can_report_ && share != nullptr;
+             share = share->next) {
+            Queue &queue = share->pool->queue();
+            if (queue.gate_owner() == nullptr && queue.has_job_of(*share, false)) return true;
+        }
+        return can_report_;
+    }
+
     Group &group_;
     Pool *const helps_;
     const std::uint64_t left_out_;
+    const bool can_report_;
     const Caller *waiter_ = &Caller::self();
 };
 

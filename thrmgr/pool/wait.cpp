@@ -142,7 +142,7 @@ void WaitGraph::settle() {
 Wait &WaitGraph::victim() const {
     Wait *chosen = nullptr;
     for (Wait *wait = reached_; wait != nullptr; wait = wait->next_reached_) {
-        if (wait->live_ || !wait->needed_) continue;
+        if (wait->live_ || !wait->needed_ || !wait->can_give_way()) continue;
         if (chosen == nullptr || wait->rank_ > chosen->rank_ ||
             (wait == &root_ && wait->rank_ == chosen->rank_)) {
             chosen = wait;

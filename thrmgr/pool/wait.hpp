@@ -44,6 +44,9 @@ protected:
     // while the waiter sleeps. When in doubt the answer is yes: the question is asked again later.
     virtual bool can_end(WaitGraph &graph) = 0;
 
+    // Would the cycle be broken if this wait were told that it is on one? Called as can_end is.
+    virtual bool can_give_way() { return true; }
+
 private:
     friend class WaitGraph;
 
