@@ -221,4 +221,26 @@ TEST(a_job_can_destroy_a_pool_whose_job_waits_for_it) {
     }
 }
 
+static void wait_for_all(void *group) { thrmgr_group_waitforall(group, NULL, NULL, NULL); }
+
+TEST(of_two_waits_that_cannot_fail_the_one_with_a_queued_job_runs_it) {
+    threadpool_t *first = pool_new(1, 8);
+    threadpool_t *second = pool_new(1, 8);
+    jobgroup_t *running = thrmgr_group_new();
+    jobgroup_t *queued = thrmgr_group_new();
+    actor_t outer = {0};
+    actor_t inner = {0};
+    tally_t tally = {0};
+    actor_start_job(&outer, first, NULL);
+    actor_start_job(&inner, second, running);
+    submit(first, in_group(queued, tally_job(&tally)));
+    actor_block_in(&inner, call_function(wait_for_all, queued));
+    actor_begin(&outer, call_function(wait_for_all, running));
+    actor_finish(&inner);
+    actor_finish(&outer);
+    assert_tally(&tally, 1, 0);
+    thrmgr_destroy(first);
+    thrmgr_destroy(second);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

@@ -151,7 +151,7 @@ int Admission::try_admit(Submission &submission, sys::Deadline &deadline, int fi
     result = spin_for_room(submission);
     if (result != EAGAIN) return result;
     result = Waiter(*this, submission, own).wait(deadline);
-    return result == kNobodyMakesRoom ? overflow(submission, *own) : result;
+    return own != nullptr && result == kNobodyMakesRoom ? overflow(submission, *own) : result;
 }
 
 int Admission::offer(Submission &submission, Queue::Offer how) {

@@ -6,12 +6,12 @@ namespace thrmgr {
 
 namespace {
 
-// A job without a group is of `default_pool`.
-void drop_all(std::span<const Job> jobs, Pool *default_pool) noexcept {
+template <typename PoolOf>
+void drop_all(std::span<const Job> jobs, PoolOf pool_of) noexcept {
     const sys::NoCancel no_cancel;
     for (; !jobs.empty(); jobs = jobs.subspan(1)) {
         const Job &job = jobs.front();
-        Pool &pool = job.share != nullptr ? *job.share->pool : *default_pool;
+        Pool &pool = pool_of(job);
         if (job.drop != nullptr) {
             Frame frame(pool, nullptr, job.name);
             frame.dropping = jobs;
@@ -37,17 +37,17 @@ void terminate_group(Group &group) {
             pool.admission().wake_all();
         }
         group.cancel_jobs();
-        drop_all(doomed.jobs(), nullptr);
+        drop_all(doomed.jobs(), [](const Job &job) -> Pool & { return *job.share->pool; });
         more = doomed.overflowed();
     }
 }
 
-void discard_queued(Pool &pool, Atomic<bool> &cancelled) {
+void discard_queued(Pool &pool) {
     for (bool more = true; more;) {
         Doomed doomed;
         pool.raise(pool.queue().remove_for_drop(nullptr, doomed));
-        cancelled.store(true, std::memory_order_release);
-        drop_all(doomed.jobs(), &pool);
+        pool.admission().wake_all();
+        drop_all(doomed.jobs(), [&pool](const Job &) -> Pool & { return pool; });
         more = doomed.overflowed();
     }
 }

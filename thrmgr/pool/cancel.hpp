@@ -8,7 +8,7 @@ namespace thrmgr {
 
 void terminate_group(Group &group);
 
-// The pool refuses new jobs already. `cancelled` is the flag that its running jobs see.
-void discard_queued(Pool &pool, Atomic<bool> &cancelled);
+// Closes the pool too.
+void discard_queued(Pool &pool);
 
 } // namespace thrmgr

@@ -71,10 +71,9 @@ int Pool::drain(sys::Deadline deadline) {
 
 void Pool::close(thrmgr_close_t mode) {
     const Reference reference(*this); // a drop may destroy the pool
-    queue_.close(mode == THRMGR_DISCARD ? Queue::State::discarding : Queue::State::finishing);
+    if (mode == THRMGR_DISCARD) return discard_queued(*this);
+    queue_.close(Queue::State::finishing);
     admission_.wake_all();
-    if (mode != THRMGR_DISCARD) return;
-    discard_queued(*this, discarding_);
 }
 
 void Pool::destroy() {

@@ -65,8 +65,7 @@ public:
     void close(thrmgr_close_t mode);
     void destroy();
 
-    // The acquire pairs with the release in close: a job that sees it sees what the closer wrote.
-    [[nodiscard]] bool is_discarding() const { return discarding_.load(std::memory_order_acquire); }
+    [[nodiscard]] bool is_discarding() const { return queue_.is_discarding(); }
 
     // Runs a turn's job inside the calling thread's current call, and hands it in.
     void run_nested(Turn &turn) noexcept;
@@ -113,7 +112,7 @@ private:
     void unlist();
 
     const Settings settings_;
-    Atomic<bool> discarding_{false};
+
     Atomic<bool> abandoned_{false}; // destroyed by a caller that could not wait for it
     Queue queue_;
     Pace pace_;

@@ -26,7 +26,10 @@ void Doomed::add(const Job &job) {
 std::span<const Job> Doomed::jobs() const { return {many_.empty() ? &one_ : many_.data(), count_}; }
 
 Queue::Queue(int limit, State state)
-    : state_(state), limit_(limit), bulk_limit_(std::max(1, limit / 2)) {}
+    : state_(state),
+      limit_(limit),
+      bulk_limit_(std::max(1, limit / 2)),
+      discarding_(state == State::discarding) {}
 
 int Queue::offer(Task &task, Offer &how) {
     const Guard guard(tail_lock_);
@@ -264,6 +267,10 @@ unsigned Queue::remove_for_drop(Share *share, Doomed &doomed) {
     const Guard head(head_lock_);
     close_stashes();
     if (share != nullptr && share->group->kind() == Group::Kind::classic) return 0;
+    if (share == nullptr) {
+        state_ = std::max(state_, State::discarding);
+        discarding_.store(true, std::memory_order_release);
+    }
     for (Lane &lane : lanes_) {
         Ticket ticket = 0;
         while ((ticket = share != nullptr ? lane.oldest_of(*share) : lane.next_droppable(ticket)) !=

@@ -176,9 +176,11 @@ public:
     void close(State state);
     [[nodiscard]] State state();
 
-    // Takes out the share's queued jobs or, with none given, all but classic ones.
-    // Returns the alarms.
+    // Takes out the share's queued jobs. With none given, it closes the queue, takes out all but
+    // classic jobs and sets is_discarding, all in one step. Returns the alarms.
     unsigned remove_for_drop(Share *share, Doomed &doomed);
+    // The acquire pairs with the release there: a job that sees it sees what the closer wrote.
+    [[nodiscard]] bool is_discarding() const { return discarding_.load(std::memory_order_acquire); }
 
     // True if nothing is queued, running or being dropped, or if that has been so since the call
     // that set `since`. Otherwise asks for kQuietAlarm.
@@ -258,6 +260,7 @@ private:
     // Written under the head lock, and rarely.
     alignas(sys::kApart) Atomic<const Caller *> gate_owner_{nullptr};
     Atomic<int> open_stashes_{0};
+    Atomic<bool> discarding_;
 
     alignas(sys::kApart) sys::SpinLock head_lock_;
     bool surplus_ GUARDED_BY(head_lock_) = false;

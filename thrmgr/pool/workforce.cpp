@@ -20,10 +20,8 @@ Workforce::Workforce(Pool &pool, int min_threads, int max_threads)
 Workforce::~Workforce() {
     // A pool that frees itself has nobody left to join its last thread.
     last_to_leave_.detach();
-    while (Worker *spare = spares_.front()) {
-        spares_.remove(*spare);
-        delete spare;
-    }
+    for (Worker *spare = spares_.front(); spare != nullptr;)
+        delete std::exchange(spare, spare->links.next);
 }
 
 int Workforce::start_worker(bool as_lookout) {
@@ -37,12 +35,11 @@ int Workforce::start_worker(bool as_lookout) {
     worker.leaving = false;
     worker.called_at = 0;
     worker.activity.rest(sys::now());
-    pool_.retain();
     if (worker.thread.start(Worker::thread_main, &worker, pool_.settings().config.stack_size) !=
         0) {
-        pool_.release();
         return kNoThread;
     }
+    pool_.retain(); // the thread needs the mutex before it can let go
     spares_.remove(worker);
     workers_.push_back(worker);
     worker.starting = true;
@@ -84,16 +81,16 @@ void Workforce::call_all() {
 
 void Workforce::summon(Summons &summons) {
     Cover cover = Cover::lookout;
-    if (queue_.gate_owner() != nullptr) {
+    const bool gate_open = queue_.gate_owner() == nullptr;
+    Worker *sleeper = standby_ != nullptr ? standby_ : idle_.back();
+    if (!gate_open || (sleeper == nullptr && live_ >= max_threads_)) {
         cover = Cover::saturated;
     } else if (standby_ != nullptr && awake() > 0) {
         // It is the lookout still, and returns by itself.
-    } else if (Worker *worker = standby_ != nullptr ? standby_ : idle_.back()) {
-        call(*worker);
-        worker->is_lookout = true;
-        summons.to_signal = worker;
-    } else if (live_ >= max_threads_) {
-        cover = Cover::saturated;
+    } else if (sleeper != nullptr) {
+        call(*sleeper);
+        sleeper->is_lookout = true;
+        summons.to_signal = sleeper;
     } else if (const int error = start_worker(true)) {
         if (!std::exchange(start_failed_, true)) summons.start_error = error;
         cover = Cover::none; // so that the next submit tries again
