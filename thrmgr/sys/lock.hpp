@@ -24,23 +24,32 @@ inline void prefetch_for_write(const void *address) {
 #endif
 }
 
-// Costs one atomic exchange, where a mutex costs two. Unlocking wakes nobody, so a contender spins,
-// then yields, then sleeps in short steps: a holder that was preempted, or has a lower priority,
-// always gets the CPU back. The unlocking store is the holder's last touch of the lock's memory.
+// Costs one atomic exchange, where a mutex costs two. A contender spins, and then sleeps, so that a
+// holder which was preempted, or has a lower priority, gets the CPU back. Unlocking has no fence
+// and may miss a sleeper that has only just come, so each sleep is short. The unlocking store is
+// the holder's last touch of the lock's memory.
 class LOCKABLE SpinLock {
 public:
     void lock() ACQUIRE() {
         if (!try_lock()) [[unlikely]]
             contend();
     }
-    // Pairs with the exchange in try_lock.
-    void unlock() RELEASE() { held_.store(false, std::memory_order_release); }
+    void unlock() RELEASE() {
+        const bool wake = has_sleeper_.load(std::memory_order_relaxed);
+        if (wake) [[unlikely]]
+            return unlock_and_wake();
+        release();
+    }
 
 private:
     bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+    // Pairs with the exchange in try_lock.
+    void release() { held_.store(false, std::memory_order_release); }
     void contend();
+    void unlock_and_wake();
 
     Atomic<bool> held_{false};
+    Atomic<bool> has_sleeper_{false};
 };
 
 template <typename Lock>
