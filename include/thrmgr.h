@@ -24,12 +24,14 @@
 #define THRMGR_H
 
 #include <thrmgr/base.h>
+#include <thrmgr/chain.h>
 #include <thrmgr/classic.h>
 #include <thrmgr/exclusive.h>
 #include <thrmgr/group.h>
 #include <thrmgr/hooks.h>
 #include <thrmgr/pool.h>
 #include <thrmgr/regular.h>
+#include <thrmgr/scheduler.h>
 #include <thrmgr/stats.h>
 #include <thrmgr/strand.h>
 #include <thrmgr/timer.h>

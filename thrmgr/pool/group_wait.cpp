@@ -123,16 +123,9 @@ bool ends_soon(Group &group, std::uint64_t left_out) {
 }
 
 int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, Wait::Rank rank) {
-    const Caller &caller = Caller::self();
-    Pool *helps =
-        deadline.is_forever() && caller.worker != nullptr ? &caller.worker->pool : nullptr;
     const Group::Pin pin(group);
     for (;;) {
-        // Behind a closed gate, only a job that is running already may bring others in with it.
-        const Caller *gate = helps != nullptr ? helps->queue().gate_owner() : nullptr;
-        const bool shut_out =
-            gate == &caller || (gate != nullptr && caller.runs_work_of(*helps) == 0);
-        Pool *const open = shut_out ? nullptr : helps;
+        Pool *const open = deadline.is_forever() ? pool_to_help() : nullptr;
         if (open != nullptr && (run_stashed(group) || run_one(group.find_share(*open))) &&
             group.outstanding() > left_out)
             continue;
@@ -144,6 +137,17 @@ int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, 
 }
 
 } // namespace
+
+Pool *pool_to_help() {
+    const Caller &caller = Caller::self();
+    if (caller.worker == nullptr) return nullptr;
+    Pool &pool = caller.worker->pool;
+    // Behind a closed gate, only a job that is running already may bring others in with it.
+    const Caller *gate = pool.queue().gate_owner();
+    return gate == &caller || (gate != nullptr && caller.runs_work_of(pool) == 0) ? nullptr : &pool;
+}
+
+bool run_job_of(Group &group, Pool &pool) { return run_one(group.find_share(pool)); }
 
 int wait_for_group(Group &group, sys::Deadline deadline) {
     if (Caller::self().jobs_of(group) != 0) return EDEADLK;

@@ -12,4 +12,10 @@ int wait_for_group(Group &group, sys::Deadline deadline);
 // jobs itself, of whichever pool. Returns EDEADLK if it had to leave out jobs on its own stack.
 int wait_for_group_regardless(Group &group);
 
+// The pool whose jobs the caller may run while it waits without a time limit, or null.
+Pool *pool_to_help();
+
+// Runs one of the group's queued jobs in that pool. False if there is none.
+bool run_job_of(Group &group, Pool &pool);
+
 } // namespace thrmgr

@@ -110,6 +110,12 @@ Ticket Lane::oldest_of(Share &share) {
     return oldest;
 }
 
+Ticket Lane::unchain_newest(Share &share) {
+    Ticket &newest = share.newest[id_];
+    if (newest < head_ || at(newest).run == nullptr) return oldest_of(share);
+    return std::exchange(newest, Ticket{at(newest).link});
+}
+
 Ticket Lane::next_droppable(Ticket from) {
     for (Ticket ticket = std::max(from, head_); ticket < tail_; ++ticket) {
         if (at(ticket).run != nullptr && !at(ticket).classic) return ticket;

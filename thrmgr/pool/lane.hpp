@@ -88,10 +88,14 @@ public:
     // The ticket of the share's oldest queued job, or 0.
     Ticket oldest_of(Share &share);
 
+    // Unchains the share's newest job for take, and returns its ticket. If that job's chain has
+    // been turned round, it is oldest_of instead.
+    Ticket unchain_newest(Share &share);
+
     // The first job at or after `from` that is not classic, or 0.
     Ticket next_droppable(Ticket from);
 
-    // Takes a job that is the oldest of its group.
+    // Takes a job that is the oldest of its group, or is unchained.
     Job take(Ticket ticket);
 
     void forget(const Atomic<bool> *still_queued);

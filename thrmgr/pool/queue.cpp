@@ -289,6 +289,21 @@ unsigned Queue::remove_for_drop(Share *share, Doomed &doomed) {
     return due_alarms(true);
 }
 
+bool Queue::withdraw_newest(Share &share, Turn &turn) {
+    const Guard tail(tail_lock_);
+    const Guard head(head_lock_);
+    const Ticket ticket = lanes_[THRMGR_SINGLE].unchain_newest(share);
+    if (ticket == 0) return false;
+    turn.job = lanes_[THRMGR_SINGLE].take(ticket);
+    turn.kind = Turn::Kind::dropped_job;
+    turn.group = share.group;
+    refresh_single();
+    released_.add(1);
+    ++dropped_;
+    ++dropping_;
+    return true;
+}
+
 bool Queue::watch_quiet(std::uint64_t &since) {
     const Guard guard(head_lock_);
     if (is_quiet() || (since != 0 && since != quiet_spells_)) return true;

@@ -182,6 +182,10 @@ public:
     // The acquire pairs with the release there: a job that sees it sees what the closer wrote.
     [[nodiscard]] bool is_discarding() const { return discarding_.load(std::memory_order_acquire); }
 
+    // Takes the share's newest job out of the single lane, as a dropped one that the caller is to
+    // hand in. False if there is none.
+    bool withdraw_newest(Share &share, Turn &turn);
+
     // True if nothing is queued, running or being dropped, or if that has been so since the call
     // that set `since`. Otherwise asks for kQuietAlarm.
     bool watch_quiet(std::uint64_t &since);

@@ -59,7 +59,7 @@ int Wait::block(const void *key, sys::Deadline &deadline) {
         // The wait is in the graph only while it sleeps, so one that has just ended is never in it.
         const bool in_graph = gap != kFirstSearch;
         if (in_graph) WaitGraph::enter(*this, search_since);
-        parking.sleep_until(std::min(wake_at, next_search));
+        sleep(parking, std::min(wake_at, next_search));
         if (in_graph) doomed = WaitGraph::leave(*this);
     }
 }
@@ -74,7 +74,7 @@ void WaitGraph::enter(Wait &wait, Nanos search_since) {
     if (wait.live_) return;
     Wait &victim = graph.victim();
     victim.doomed_ = true;
-    sys::Parking::wake(victim.key_);
+    victim.rouse();
 }
 
 bool WaitGraph::leave(Wait &wait) {

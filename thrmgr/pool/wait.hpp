@@ -7,6 +7,7 @@
 
 #include "pool/frame.hpp"
 #include "sys/deadline.hpp"
+#include "sys/parking.hpp"
 
 namespace thrmgr {
 
@@ -46,6 +47,10 @@ protected:
 
     // Would the cycle be broken if this wait were told that it is on one? Called as can_end is.
     virtual bool can_give_way() { return true; }
+
+    // For a wait that sleeps on something other than its key. Any thread may call rouse.
+    virtual void sleep(sys::Parking &parking, Nanos until) { parking.sleep_until(until); }
+    virtual void rouse() { sys::Parking::wake(key_); }
 
 private:
     friend class WaitGraph;

@@ -40,6 +40,8 @@ public:
             return unlock_and_wake();
         release();
     }
+    // For the child of a fork, where a holder never lets go.
+    [[nodiscard]] bool is_held() const { return held_.load(std::memory_order_relaxed); }
 
 private:
     bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }

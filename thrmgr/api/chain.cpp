@@ -1,0 +1,28 @@
+#include "events/chain.hpp"
+
+#include <algorithm>
+
+#include "api/boundary.hpp"
+
+using namespace thrmgr;
+using namespace thrmgr::api;
+
+int thrmgr_submit_chain(threadpool_t *pool, const thrmgr_step_t *steps, size_t count,
+                        jobgroup_t *group, int timeout_ms) {
+    if (pool == nullptr) return invalid(__func__, "pool is NULL");
+    if (steps == nullptr && count != 0) return invalid(__func__, "steps is NULL");
+    if (count > PTRDIFF_MAX / sizeof *steps) return invalid(__func__, "count fits no array");
+    const std::span given(steps, count);
+    if (std::ranges::any_of(given, [](const thrmgr_step_t &step) { return step.run == nullptr; }))
+        return invalid(__func__, "a step's run is NULL");
+
+    return result_of_allocating(__func__, [&] {
+        auto *chain = new Chain(given);
+        const thrmgr_job_t job = chain->as_job(group);
+        Submission submission{{&job, 1}};
+        sys::Deadline deadline(timeout_ms);
+        const int result = submit(unwrap(pool), submission, deadline);
+        if (result != 0) delete chain;
+        return result;
+    });
+}
