@@ -43,7 +43,17 @@ private:
     sys::Counter sum_us_;
 };
 
+struct Distributions {
+    Distribution queue_wait;
+    Distribution run_time;
+};
+
 struct Timings {
+    void add_to(Distributions &total) const {
+        queue_wait.add_to(total.queue_wait);
+        run_time.add_to(total.run_time);
+    }
+
     Histogram queue_wait;
     Histogram run_time;
 };

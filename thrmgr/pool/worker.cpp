@@ -76,8 +76,8 @@ void Worker::clock_out(bool exiting) {
         overflow_queued.store(false, std::memory_order_relaxed);
         if (owner.workforce().leave(*this, exiting, predecessor)) break;
     }
-    // This Worker may belong to another thread from here on.
     Caller::self() = {};
+    release();
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker stops", settings.name.c_str());
     owner.admission().wake_workers();
     predecessor.join();

@@ -8,12 +8,17 @@
 
 namespace thrmgr {
 
-// It outlives its thread, until the pool is freed, and serves the next thread to start. So its
-// condition variable can be signalled after the workforce's mutex is let go.
 struct alignas(sys::kApart) Worker {
     explicit Worker(Pool &owner) : pool(owner) {}
 
     static void *thread_main(void *worker);
+
+    // Its thread owns it, and so does whoever is about to signal it with the workforce's mutex let
+    // go.
+    void retain() { owners_.fetch_add(1, std::memory_order_relaxed); }
+    void release() {
+        if (owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    }
 
     // Runs one of its pool's jobs on its own thread. `group` becomes null if the job ends itself
     // there.
@@ -51,7 +56,7 @@ struct alignas(sys::kApart) Worker {
     bool is_lookout = false;
 
     // Guarded by the workforce's mutex.
-    sys::Links<Worker> links; // among the live workers, or the spare ones
+    sys::Links<Worker> links;
     sys::Links<Worker> idle_links;
     sys::CondVar wakeup;
     sys::Thread thread;
@@ -70,6 +75,8 @@ private:
     void call_hook(thrmgr_fn hook) const;
     void clock_out(bool exiting);
     void recover_from_exit() noexcept;
+
+    Atomic<int> owners_{1};
 };
 
 } // namespace thrmgr

@@ -8,7 +8,10 @@
 namespace thrmgr {
 
 Workforce::Summons::~Summons() {
-    if (to_signal != nullptr) to_signal->wakeup.signal();
+    if (to_signal != nullptr) {
+        to_signal->wakeup.signal();
+        to_signal->release();
+    }
     if (start_error == 0) return;
     sys::log(THRMGR_LOG_WARNING, "pool %s: no %s for another worker; carrying on with fewer",
              pool_.settings().name.c_str(), start_error == kNoThread ? "thread" : "memory");
@@ -20,27 +23,20 @@ Workforce::Workforce(Pool &pool, int min_threads, int max_threads)
 Workforce::~Workforce() {
     // A pool that frees itself has nobody left to join its last thread.
     last_to_leave_.detach();
-    for (Worker *spare = spares_.front(); spare != nullptr;)
-        delete std::exchange(spare, spare->links.next);
 }
 
 int Workforce::start_worker(bool as_lookout) {
-    if (spares_.empty()) {
-        auto *fresh = new (std::nothrow) Worker(pool_);
-        if (fresh == nullptr) return ENOMEM;
-        spares_.push_back(*fresh);
-    }
-    Worker &worker = *spares_.back();
+    auto *fresh = new (std::nothrow) Worker(pool_);
+    if (fresh == nullptr) return ENOMEM;
+    Worker &worker = *fresh;
     worker.is_lookout = as_lookout;
-    worker.leaving = false;
-    worker.called_at = 0;
     worker.activity.rest(sys::now());
-    if (worker.thread.start(Worker::thread_main, &worker, pool_.settings().config.stack_size) !=
-        0) {
+    if (worker.thread.start(Worker::thread_main, fresh, pool_.settings().config.stack_size) != 0) {
+        delete fresh;
         return kNoThread;
     }
     pool_.retain(); // the thread needs the mutex before it can let go
-    spares_.remove(worker);
+
     workers_.push_back(worker);
     worker.starting = true;
     ++live_;
@@ -90,6 +86,7 @@ void Workforce::summon(Summons &summons) {
     } else if (sleeper != nullptr) {
         call(*sleeper);
         sleeper->is_lookout = true;
+        sleeper->retain();
         summons.to_signal = sleeper;
     } else if (const int error = start_worker(true)) {
         if (!std::exchange(start_failed_, true)) summons.start_error = error;
@@ -203,7 +200,7 @@ bool Workforce::leave(Worker &worker, bool exiting, sys::Thread &predecessor) {
     if (has_work) summon(summons);
     note_surplus();
     workers_.remove(worker);
-    spares_.push_back(worker);
+    worker.timings.add_to(timings_of_departed_);
     predecessor = std::exchange(last_to_leave_, std::exchange(worker.thread, {}));
     if (live_ == 0) {
         queue_.trim(false);
@@ -258,6 +255,13 @@ Workforce::Census Workforce::census() {
             .reaped = started_ - static_cast<std::uint64_t>(live_)};
 }
 
+Distributions Workforce::timings() {
+    const Guard guard(mutex_);
+    Distributions total = timings_of_departed_;
+    for (const Worker &worker : workers_) worker.timings.add_to(total);
+    return total;
+}
+
 bool Workforce::can_start_work(WaitGraph &graph) {
     if (!graph.is_live(queue_.gate_owner())) return false;
     const Census now = census();
@@ -274,16 +278,14 @@ std::int64_t Workforce::abandon_after_fork() {
     const Guard guard(mutex_);
     std::int64_t references = live_;
     last_to_leave_ = {};
-    for (auto *list : {&workers_, &spares_}) {
-        while (Worker *worker = list->front()) {
-            list->remove(*worker);
-            // A job that forked is still on its worker.
-            if (worker == Caller::self().worker) continue;
-            // Destroying a condition variable waits for its waiter, and this one has vanished.
-            std::construct_at(&worker->wakeup);
-            references += worker->spare_references;
-            delete worker;
-        }
+    for (Worker *next = workers_.front(); next != nullptr;) {
+        Worker *worker = std::exchange(next, next->links.next);
+        // A job that forked is still on its worker.
+        if (worker == Caller::self().worker) continue;
+        // Destroying a condition variable waits for its waiter, and this one has vanished.
+        std::construct_at(&worker->wakeup);
+        references += worker->spare_references;
+        delete worker;
     }
     return references;
 }

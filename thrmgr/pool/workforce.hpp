@@ -60,14 +60,7 @@ public:
         for (Worker &worker : workers_) visit(worker.activity);
     }
 
-    // Those of workers that have exited too.
-    template <typename Visit>
-    void for_each_timings(Visit visit) {
-        const Guard guard(mutex_);
-        for (const auto *list : {&workers_, &spares_}) {
-            for (const Worker &worker : *list) visit(worker.timings);
-        }
-    }
+    [[nodiscard]] Distributions timings();
 
     // ---- Workers
 
@@ -137,7 +130,7 @@ private:
     bool dismissed_ GUARDED_BY(mutex_) = false;
     bool start_failed_ GUARDED_BY(mutex_) = false;
     sys::List<Worker> workers_ GUARDED_BY(mutex_);
-    sys::List<Worker> spares_ GUARDED_BY(mutex_);
+    Distributions timings_of_departed_ GUARDED_BY(mutex_);
     sys::List<Worker, &Worker::idle_links> idle_ GUARDED_BY(mutex_); // most recently idle last
     Worker *standby_ GUARDED_BY(mutex_) = nullptr;                   // see stand_by
     sys::Thread last_to_leave_ GUARDED_BY(mutex_);

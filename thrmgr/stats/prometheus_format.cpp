@@ -39,11 +39,11 @@ public:
         add_samples("jobs_queued", &thrmgr_stats_t::queued_bulk, ",lane=\"bulk\"");
     }
 
-    void add_histogram(const std::string &name, Distribution PoolSnapshot::*field,
+    void add_histogram(const std::string &name, Distribution Distributions::*field,
                        const char *help) {
         begin_family("histogram", name, help);
         for (const PoolSnapshot &pool : pools_) {
-            const Distribution &distribution = pool.*field;
+            const Distribution &distribution = pool.timings.*field;
             const std::string labels = labels_of(pool);
             std::uint64_t count = 0;
             for (std::size_t bucket = 0; bucket < distribution.counts.size(); ++bucket) {
@@ -108,9 +108,9 @@ std::string prometheus_report() {
     report.add("counter", "threads_started_total", &Stats::threads_started, "Workers started.");
     report.add("counter", "threads_reaped_total", &Stats::threads_reaped,
                "Workers that have exited.");
-    report.add_histogram("queue_wait_seconds", &PoolSnapshot::queue_wait,
+    report.add_histogram("queue_wait_seconds", &Distributions::queue_wait,
                          "Time from a job's acceptance to its start.");
-    report.add_histogram("run_time_seconds", &PoolSnapshot::run_time,
+    report.add_histogram("run_time_seconds", &Distributions::run_time,
                          "Time from a job's start to its return.");
     return report.take();
 }

@@ -48,12 +48,7 @@ PoolSnapshot snapshot_pool(Pool &pool, Detail detail) {
                           .closed = pool.queue().state() != Queue::State::open,
                           .has_handler = pool.settings().config.handler != nullptr};
     if (detail == Detail::workers) snapshot.workers = snapshot_workers(pool);
-    if (detail == Detail::timings) {
-        pool.workforce().for_each_timings([&](const Timings &timings) {
-            timings.queue_wait.add_to(snapshot.queue_wait);
-            timings.run_time.add_to(snapshot.run_time);
-        });
-    }
+    if (detail == Detail::timings) snapshot.timings = pool.workforce().timings();
     return snapshot;
 }
 

@@ -26,8 +26,7 @@ struct PoolSnapshot {
     bool closed;
     bool has_handler;
     std::vector<WorkerSnapshot> workers{};
-    Distribution queue_wait{};
-    Distribution run_time{};
+    Distributions timings{};
 };
 
 struct EngineMemory {
