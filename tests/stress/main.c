@@ -12,9 +12,13 @@
 enum { KIB = 1024, MIB = 1024 * KIB, ROUNDS_PER_FLOOD = 16, REPORTS = 20, USAGE_STATUS = 2 };
 
 /* What may come to stay after the start: the library's background thread with its descriptors, and
- * glibc's arenas and cached stacks. A leak grows past any fixed allowance. */
-static const footprint_t allowance = {
-    .heap = 128 * KIB, .resident = 64 * MIB, .threads = 1, .descriptors = 3, .mappings = 256};
+ * glibc's arenas, cached stacks and per-thread free lists (240 KiB). A leak grows past any fixed
+ * allowance. */
+static const footprint_t allowance = {.heap = (IS_SANITIZED ? 32 : 384) * KIB,
+                                      .resident = 64 * MIB,
+                                      .threads = 1,
+                                      .descriptors = 3,
+                                      .mappings = 256};
 
 static const char usage[] =
     "usage: stress [OPTION]...\n"
@@ -76,12 +80,21 @@ static int limit_cpus(long wanted) {
 }
 
 typedef struct totals {
-    long rounds, mixed_jobs, flood_jobs;
+    long rounds, last_number, mixed_jobs, flood_jobs;
 } totals_t;
 
-static void run_round(totals_t *totals) {
+/* A run that is falling behind its job count skips ahead, until every second round is a flood. */
+static long next_number(const totals_t *totals, double seconds) {
+    if (options.round != 0) return options.round;
+    const double share_done = (double)(totals->mixed_jobs + totals->flood_jobs) / options.jobs;
+    const bool is_behind = options.jobs != 0 && share_done * options.seconds <= seconds;
+    const long past_flood = totals->last_number % ROUNDS_PER_FLOOD;
+    return totals->last_number + (is_behind && past_flood != 0 ? ROUNDS_PER_FLOOD - past_flood : 1);
+}
+
+static void run_round(totals_t *totals, long number) {
     totals->rounds++;
-    const long number = options.round != 0 ? options.round : totals->rounds;
+    totals->last_number = number;
     watch_round(options.seed, number, (int)options.hang);
     seed_random(options.seed);
     seed_random(random_bits() + number);
@@ -127,10 +140,11 @@ int main(int argc, char **argv) {
     const double began = now_ms();
     const double interval = options.seconds > 3 * REPORTS ? (double)options.seconds / REPORTS : 3;
     totals_t totals = {0};
+    double seconds = 0;
     double reported = -interval;
     for (bool done = false; !done;) {
-        run_round(&totals);
-        const double seconds = (now_ms() - began) / 1e3;
+        run_round(&totals, next_number(&totals, seconds));
+        seconds = (now_ms() - began) / 1e3;
         done = seconds >= (double)options.seconds &&
                totals.mixed_jobs + totals.flood_jobs >= options.jobs;
         if (!done && seconds < reported + interval) continue;

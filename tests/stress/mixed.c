@@ -39,7 +39,7 @@ static void reach(stage_t stage) {
     }
 }
 
-void perform_random_action(void) {
+static void perform_random_action(void) {
     struct action *action = actions;
     for (int lot = below(total_weight); lot >= action->weight; action++) lot -= action->weight;
     if (action->is_left_out) return;
@@ -48,6 +48,17 @@ void perform_random_action(void) {
 }
 
 static bool has_tickets(void) { return GET(this_round.ticket_count) < this_round.ticket_limit; }
+
+bool may_close_early(void) {
+    return this_round.closes_early && GET(this_round.ticket_count) >= this_round.ticket_limit / 2;
+}
+
+void perform_nested_action(void) {
+    const caller_t outer = self;
+    self.driver = NO_DRIVER;
+    if (self.generation++ < LAST_GENERATION) perform_random_action();
+    self = outer;
+}
 
 void behave_randomly(void) {
     dawdle();
@@ -103,8 +114,9 @@ static void check_final_counts(site_t *site) {
     CHECK_OK(thrmgr_get_stats(site->pool, &stats));
     CHECK(stats.queued_single + stats.queued_bulk + stats.running == 0);
     CHECK(stats.accepted == (uint64_t)GET(site->accepted));
-    CHECK(stats.completed == (uint64_t)GET(site->ran));
-    CHECK(stats.dropped == (uint64_t)GET(site->dropped));
+    CHECK(stats.completed + stats.dropped == stats.accepted);
+    const long surplus = (long)stats.completed - GET(site->ran);
+    CHECK(surplus >= 0 && surplus <= GET(site->cut_short));
 }
 
 /* In order, since a tame round's jobs still use the later pools. */

@@ -78,6 +78,7 @@ typedef struct site {
     int closing, closed, discarding; /* -ing is set before the call, -ed after it */
     const void *exclusive_holder;
     long accepted, ran, dropped;
+    long cut_short; /* dropped tickets whose job may have started, and so counts as completed */
     long entered_bound, left_bound;
     int owed[MAX_DRIVERS];            /* each driver's jobs that have yet to end */
     int last_started[MAX_DRIVERS][2]; /* by lane; kept only where there is one worker */
@@ -125,7 +126,6 @@ typedef struct ticket {
     team_t *team;
     thrmgr_lane_t lane;
     void (*body)(struct ticket *ticket); /* NULL performs random actions */
-    void (*on_drop)(struct ticket *ticket);
     void *data;
     int number, driver, generation;
     uint64_t seed;
@@ -174,7 +174,10 @@ extern round_t this_round;
 
 long run_mixed_round(void);
 long run_flood_round(void);
-void perform_random_action(void);
+/* Performs an action while the caller holds something that others may be waiting for. */
+void perform_nested_action(void);
+/* Is this the latter half of a round in which things are closed while in use? */
+bool may_close_early(void);
 /* Dawdles, and may perform a few actions if the caller's generation allows. */
 void behave_randomly(void);
 /* Returns false if no name contains the text. */

@@ -97,7 +97,6 @@ void ticket_drop(void *arg) {
     ticket_t *ticket = arg;
     CHECK(ADD(ticket->calls, 1) == 1);
     CHECK(may_be_cancelled(ticket));
-    if (ticket->on_drop != NULL) ticket->on_drop(ticket);
     if (this_round.is_wild && !ticket->site->is_private) {
         const caller_t outer = self;
         self.driver = NO_DRIVER;

@@ -14,16 +14,8 @@ ACTION(go_exclusive, 10) {
     CHECK(__atomic_exchange_n(&site->exclusive_holder, &self, ORDER) == NULL);
     /* In a wild round the caller's own visit may lie deeper in its stack. */
     CHECK(GET(site->visits) <= (this_round.is_wild ? self.depth > 0 : self.site == site));
-    if (this_round.is_wild) {
-        const int driver = self.driver;
-        self.driver = NO_DRIVER;
-        self.generation++;
-        behave_randomly();
-        self.generation--;
-        self.driver = driver;
-    } else {
-        dawdle();
-    }
+    dawdle();
+    while (this_round.is_wild && one_in(3)) perform_nested_action();
     SET(site->exclusive_holder, NULL);
     CHECK_OK(thrmgr_exclusive_end(site->pool));
 }

@@ -22,10 +22,7 @@ ACTION(resize_a_pool, 10) {
 }
 
 ACTION(close_a_pool, 10) {
-    if (!this_round.closes_early || GET(this_round.ticket_count) < this_round.ticket_limit / 2) {
-        return;
-    }
-    site_close(random_site(), one_in(2) ? THRMGR_FINISH : THRMGR_DISCARD);
+    if (may_close_early()) site_close(random_site(), one_in(2) ? THRMGR_FINISH : THRMGR_DISCARD);
 }
 
 static void destroy_own_pool(ticket_t *ticket) {
@@ -33,18 +30,13 @@ static void destroy_own_pool(ticket_t *ticket) {
     thrmgr_destroy(ticket->site->pool);
 }
 
-static void submit_with_body(site_t *site, void (*body)(ticket_t *), void *data) {
-    ticket_t *ticket = ticket_new(site, NULL);
-    if (ticket == NULL) return;
-    ticket->body = body;
-    ticket->data = data;
-    CHECK(submit_ticket(ticket, endless_patience()));
-}
-
 ACTION(use_a_private_pool, 4) {
     site_t *site = site_new(true);
     if (site == NULL) return;
-    for (int left = below(12); left > 0; left--) submit_with_body(site, NULL, NULL);
+    for (int left = below(12); left > 0; left--) {
+        ticket_t *ticket = ticket_new(site, NULL);
+        if (ticket != NULL) CHECK(submit_ticket(ticket, endless_patience()));
+    }
     ticket_t *last = one_in(3) ? ticket_new(site, NULL) : NULL;
     if (last != NULL) {
         last->body = destroy_own_pool;

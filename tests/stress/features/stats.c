@@ -46,6 +46,26 @@ ACTION(print_statistics, 5) {
     close(sink);
 }
 
+ACTION(format_statistics, 3) {
+    char *text;
+    CHECK_OK(thrmgr_format_stats(ONE_OF(THRMGR_FORMAT_CLAMD, THRMGR_FORMAT_PROMETHEUS), &text));
+    CHECK(text[strlen(text) - 1] == '\n');
+    free(text);
+}
+
+static void check_overdue(void *unused, const char *name, const char *file, uint64_t age_ms) {
+    (void)unused;
+    CHECK(strlen(name) <= THRMGR_COMMAND_LIMIT && strlen(file) <= THRMGR_FILENAME_LIMIT);
+    CHECK(age_ms >= 1);
+    dawdle();
+}
+
+ACTION(set_a_watchdog, 2) {
+    site_t *site = random_site();
+    const int answer = thrmgr_set_watchdog(site->pool, 1, one_in(3) ? NULL : check_overdue, NULL);
+    CHECK_ANSWER(answer, answer == 0 || (answer == ESHUTDOWN && GET(site->closing)));
+}
+
 ACTION(name_the_task_and_engine, 60) {
     char *name = strdup("a\nname");
     thrmgr_setactivetask(name, one_in(2) ? name : NULL);
