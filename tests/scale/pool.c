@@ -32,7 +32,7 @@ TEST(two_thousand_threads_start_work_and_leave) {
     drain(pool);
     meter_lap(&meter, "jobs beside those threads", JOBS);
     assert_int_equal(ran, JOBS);
-    WAIT_UNTIL(stats_of(pool).threads_live == 0);
+    WAIT_UNTIL(footprint().threads <= meter.start.threads);
     assert_at_most(meter_lap(&meter, "threads reaped, after 500 ms idle", THREADS), SPARE_BYTES);
     assert_int_equal(stats_of(pool).threads_reaped, stats_of(pool).threads_started);
     thrmgr_destroy(pool);

@@ -17,7 +17,7 @@ static struct action {
 static int action_count, total_weight;
 
 static struct step {
-    stage_t stage;
+    round_stage_t stage;
     void (*take)(void);
 } steps[MAX_ENTRIES];
 static int step_count;
@@ -28,12 +28,12 @@ void add_action(const char *name, int weight, void (*perform)(void)) {
     total_weight += weight;
 }
 
-void add_step(stage_t stage, void (*take)(void)) {
+void add_step(round_stage_t stage, void (*take)(void)) {
     CHECK(step_count < MAX_ENTRIES);
     steps[step_count++] = (struct step){stage, take};
 }
 
-static void reach(stage_t stage) {
+static void reach(round_stage_t stage) {
     for (int i = 0; i < step_count; i++) {
         if (steps[i].stage == stage) steps[i].take();
     }

@@ -196,13 +196,13 @@ typedef enum {
     DRIVERS_DONE, /* work is still running */
     WORK_DONE,    /* no call is under way; the pools may or may not be destroyed */
     POOLS_GONE
-} stage_t;
+} round_stage_t;
 
 /* Defines a step that the main thread takes at one stage of each mixed round. */
 #define AT_STAGE(stage, name)                                                            \
     static void name(void);                                                              \
     __attribute__((constructor)) static void add_##name(void) { add_step(stage, name); } \
     static void name(void)
-void add_step(stage_t stage, void (*take)(void));
+void add_step(round_stage_t stage, void (*take)(void));
 
 #endif
