@@ -39,7 +39,7 @@ typedef struct thrmgr_regular_config {
  * @param config The settings.
  * @param regular Receives the job before the first callback; NULL on failure. The caller frees it
  * with thrmgr_regular_stop().
- * @return 0; else `EINVAL`, `ENOMEM` or `ESHUTDOWN`, and no callback is made.
+ * @return 0; else `EINVAL`, `ENOMEM`, `EMFILE` or `ESHUTDOWN`, and no callback is made.
  */
 THRMGR_API int thrmgr_regular_start(threadpool_t *pool, const thrmgr_regular_config_t *config,
                                     thrmgr_regular_t **regular);

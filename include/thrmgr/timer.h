@@ -26,7 +26,8 @@ typedef struct thrmgr_timer thrmgr_timer_t;
  * @param arg Its argument.
  * @param timer Receives the timer before the first callback; NULL on failure. The caller frees it
  * with thrmgr_timer_destroy(), even after it has fired.
- * @return 0, `EINVAL`, `ENOMEM`, `ESHUTDOWN` or `ESTALE`.
+ * @return 0, `EINVAL`, `ENOMEM`, `EMFILE` if the background thread has no descriptors, `ESHUTDOWN`
+ * or `ESTALE`.
  */
 THRMGR_API int thrmgr_timer_create(thrmgr_strand_t *strand, int delay_ms, int period_ms,
                                    thrmgr_fn run, void *arg, thrmgr_timer_t **timer);

@@ -36,6 +36,7 @@ extern "C" {
 #include "gate.h"
 #include "logs.h"
 #include "pools.h"
+#include "strands.h"
 #include "suite.h"
 #include "system.h"
 

@@ -47,6 +47,7 @@ void discard_queued(Pool &pool) {
         Doomed doomed;
         pool.raise(pool.queue().remove_for_drop(nullptr, doomed));
         pool.admission().wake_all();
+        pool.clients().for_each(&Client::shut_down); // first, since a drop may wait for one
         drop_all(doomed.jobs(), [&pool](const Job &) -> Pool & { return pool; });
         more = doomed.overflowed();
     }

@@ -66,14 +66,31 @@ int Pool::schedule(Task &task) {
 int Pool::drain(sys::Deadline deadline) {
     if (Caller::self().is_inside(*this)) return EDEADLK;
     const Reference reference(*this);
-    return QuietWait(*this).block(&queue_, deadline);
+    drains_.fetch_add(1, std::memory_order_relaxed);
+    const int result = QuietWait(*this).block(&queue_, deadline);
+    drains_.fetch_sub(1, std::memory_order_relaxed);
+    return result;
+}
+
+void Pool::end_unfinished() {
+    queue_.add_unfinished(-1);
+    Turn nothing;
+    hand_in(nothing);
 }
 
 void Pool::close(thrmgr_close_t mode) {
     const Reference reference(*this); // a drop may destroy the pool
-    if (mode == THRMGR_DISCARD) return discard_queued(*this);
-    queue_.close(Queue::State::finishing);
-    admission_.wake_all();
+    queue_.add_unfinished(+1);        // a client may rest with work that this call has yet to drop
+    clients_.close(mode);
+    if (mode == THRMGR_DISCARD) {
+        discard_queued(*this);
+        clients_.for_each(&Client::discard);
+    } else {
+        queue_.close(Queue::State::finishing);
+        admission_.wake_all();
+        clients_.for_each(&Client::shut_down);
+    }
+    end_unfinished();
 }
 
 void Pool::destroy() {
@@ -105,6 +122,7 @@ void Pool::finish_if_abandoned() {
 
 void Pool::unlist() {
     unlist_pool(*this);
+    Service::note_pool_destroyed();
     sys::log(THRMGR_LOG_INFO, "pool %s: destroyed", settings_.name.c_str());
     release();
 }
@@ -139,9 +157,11 @@ void Pool::raise(unsigned alarms) {
 void Pool::lock_for_fork() {
     workforce_.lock_for_fork();
     queue_.lock_for_fork();
+    clients_.lock_for_fork();
 }
 
 void Pool::unlock_after_fork(bool in_child) {
+    clients_.unlock_after_fork(in_child);
     queue_.unlock_after_fork();
     workforce_.unlock_after_fork();
     if (!in_child) return;
@@ -153,6 +173,7 @@ void Pool::unlock_after_fork(bool in_child) {
         workforce_.abandon_after_fork() + (queue_.gate_owner() != nullptr ? 1 : 0);
     references_.fetch_sub(holders, std::memory_order_relaxed);
     watchdog_.abandon_after_fork();
+    drains_.store(0, std::memory_order_relaxed);
     std::destroy_at(&queue_);
     std::construct_at(&queue_, settings_.config.queue_max, state);
     std::construct_at(&workforce_, *this, limits.min_threads, limits.max_threads);

@@ -1,10 +1,12 @@
 // A pool: its parts, its life from creation to the last reference, and the one way in for work.
 //
 // Locks are taken in this order: the pool list; the wait graph; a client's own lock; admission;
-// the workforce; the queue's tail, then its head; a group or an activity; a parking bucket.
+// the workforce; a strand; the queue's tail, then its head; a group or an activity; a parking
+// bucket.
 #pragma once
 
 #include "pool/admission.hpp"
+#include "pool/client.hpp"
 #include "pool/exclusive.hpp"
 #include "pool/settings.hpp"
 #include "pool/watchdog.hpp"
@@ -62,6 +64,13 @@ public:
     int schedule(Task &task);
 
     int drain(sys::Deadline deadline);
+    // A hint, by which sources that are always ready let a drain end.
+    [[nodiscard]] bool is_being_drained() const {
+        return drains_.load(std::memory_order_relaxed) != 0;
+    }
+    // Undoes Queue::add_unfinished(1), and wakes whoever waits for that. No lock may be held.
+    void end_unfinished();
+
     void close(thrmgr_close_t mode);
     void destroy();
 
@@ -80,6 +89,7 @@ public:
     Workforce &workforce() { return workforce_; }
     Admission &admission() { return admission_; }
     Exclusive &exclusive() { return exclusive_; }
+    Clients &clients() { return clients_; }
     Watchdog &watchdog() { return watchdog_; }
 
     void lock_for_fork();
@@ -114,6 +124,8 @@ private:
     const Settings settings_;
 
     Atomic<bool> abandoned_{false}; // destroyed by a caller that could not wait for it
+    Atomic<int> drains_{0};
+    Clients clients_;
     Queue queue_;
     Pace pace_;
     Workforce workforce_;

@@ -50,6 +50,7 @@ void Queue::collect_arrivals() {
     Task *oldest = nullptr;
     while (newest != nullptr) {
         Task *older = std::exchange(newest->links.next, oldest);
+        ++unfinished_;
         oldest = std::exchange(newest, older);
     }
     while (oldest != nullptr) tasks_.push_back(*std::exchange(oldest, oldest->links.next));
@@ -140,6 +141,7 @@ void Queue::hand_in_rare(Turn &turn) {
         refresh_single();
         turn.task->ticket = lanes_[THRMGR_SINGLE].known_tail();
         tasks_.push_back(*turn.task);
+        ++unfinished_;
         [[fallthrough]];
     case Turn::Kind::task:
         --active_;
@@ -302,6 +304,19 @@ bool Queue::withdraw_newest(Share &share, Turn &turn) {
     ++dropped_;
     ++dropping_;
     return true;
+}
+
+// A task is counted before it is excused, so the sum is never too low.
+void Queue::add_unfinished(int step) {
+    const Guard guard(head_lock_);
+    refresh_single();
+    unfinished_ += step;
+}
+
+bool Queue::is_quiet() {
+    if (active_ + unfinished_ != 0 || dropping_ != 0) return false;
+    refresh_single();
+    return active_ + unfinished_ == 0 && !lanes_[THRMGR_SINGLE].knows_of_job() && !bulk_has_work();
 }
 
 bool Queue::watch_quiet(std::uint64_t &since) {

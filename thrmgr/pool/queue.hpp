@@ -190,6 +190,9 @@ public:
     // that set `since`. Otherwise asks for kQuietAlarm.
     bool watch_quiet(std::uint64_t &since);
 
+    // Adds to the work that keeps the queue from being quiet, or with -1 excuses a task from it.
+    void add_unfinished(int step);
+
     // While the gate has an owner, exchange gives no work. False if it has one already.
     bool close_gate(const Caller &owner);
     void open_gate();
@@ -236,7 +239,7 @@ private:
     bool bulk_has_work() REQUIRES(head_lock_);
     bool any_queued() REQUIRES(head_lock_) { return single_has_work() || bulk_has_work(); }
     bool can_start() REQUIRES(head_lock_) { return gate_owner() == nullptr && any_queued(); }
-    bool is_quiet() REQUIRES(head_lock_) { return active_ == 0 && dropping_ == 0 && !any_queued(); }
+    bool is_quiet() REQUIRES(head_lock_);
     void refresh_single() REQUIRES(head_lock_);
     void collect_arrivals() REQUIRES(head_lock_);
     unsigned due_alarms(bool out_of_work) REQUIRES(head_lock_);
@@ -270,6 +273,7 @@ private:
     bool surplus_ GUARDED_BY(head_lock_) = false;
     int singles_in_row_ GUARDED_BY(head_lock_) = 0;
     int active_ GUARDED_BY(head_lock_) = 0;
+    int unfinished_ GUARDED_BY(head_lock_) = 0; // the length of `tasks_`, and see add_unfinished
     unsigned watches_ GUARDED_BY(head_lock_) = 0;
     sys::Counter released_; // places in the bound that were given back
     sys::List<Task> tasks_ GUARDED_BY(head_lock_);

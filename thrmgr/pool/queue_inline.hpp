@@ -125,6 +125,7 @@ inline void Queue::start(Turn &turn, Turn::Kind kind) {
                (tasks_.front()->ticket <= lane->head() || !lane->knows_of_job())) {
         turn.task = tasks_.front();
         tasks_.remove(*turn.task);
+        --unfinished_;
         start(turn, Turn::Kind::task);
         return true;
     }

@@ -28,6 +28,7 @@ struct ForkDepth {
 void before_fork() UNCHECKED_LOCKING {
     if (sys::per_thread<ForkDepth>().handlers++ != 0) return;
     list_mutex.lock();
+    Service::lock_for_fork();
     for (Pool &pool : pools) pool.lock_for_fork();
     sys::lock_hooks_for_fork();
 }
@@ -42,6 +43,7 @@ void after_fork(bool in_child) UNCHECKED_LOCKING {
     }
     sys::unlock_hooks_after_fork(in_child);
     for (Pool &pool : pools) pool.unlock_after_fork(in_child);
+    Service::unlock_after_fork(in_child);
     list_mutex.unlock();
 }
 

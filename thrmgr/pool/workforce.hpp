@@ -27,11 +27,17 @@ public:
     // Offers a Submission or a Task for which the queue has no cover, and summons a worker.
     template <typename Work>
     int offer_and_summon(Work &work, Queue::Offer how) {
+        return summon_for([&](Queue::Offer &now) { return queue_.offer(work, now); }, how);
+    }
+
+    // The same for work that makes its own offer, under a lock of its own.
+    template <typename Offer>
+    int summon_for(Offer offer, Queue::Offer how) {
         Summons summons(pool_);
         const Guard guard(mutex_);
         if (const int error = ensure_worker(summons)) return error;
         how.summoning = true;
-        const int result = queue_.offer(work, how);
+        const int result = offer(how);
         if (result == 0 && how.uncovered) summon(summons);
         return result;
     }

@@ -1,0 +1,163 @@
+#include "events/reactor.hpp"
+
+#include <memory>
+#include <new>
+
+#include "pool/client.hpp"
+#include "pool/queue.hpp"
+
+namespace thrmgr {
+
+namespace {
+
+// A program that has one short-lived timer at a time must not start a thread for each.
+constexpr Nanos kLinger = sys::kSecond;
+// Descriptors get a turn after this many steps of the wheel.
+constexpr int kStepsPerTurn = 256;
+
+constinit TimerWheel wheel GUARDED_BY(Reactor::alarm_lock);
+// With a source enrolled, `latest` is set and has not retired. Whoever clears it joins its thread.
+constinit std::size_t enrolled GUARDED_BY(Reactor::alarm_lock) = 0;
+constinit Reactor *latest GUARDED_BY(Reactor::alarm_lock) = nullptr;
+// Those of parent processes, which are kept for the reason that their clients are.
+constinit Reactor *left_behind = nullptr;
+
+} // namespace
+
+int Reactor::enrol(Reactor *&reactor) {
+    if (enrol_if_running(reactor)) return 0;
+    const Guard guard(Service::mutex);
+    return enrol_if_running(reactor) ? 0 : start(reactor);
+}
+
+bool Reactor::enrol_if_running(Reactor *&reactor) {
+    // Before the lock is first taken, so that no child finds it held.
+    if (Service::installed.load(std::memory_order_relaxed) == nullptr) return false;
+    const Guard guard(alarm_lock);
+    if (latest == nullptr || latest->retired_) return false;
+    ++enrolled;
+    reactor = latest;
+    return true;
+}
+
+int Reactor::start(Reactor *&reactor) {
+    static constexpr Service kService{dismiss_if_unused, reset_after_fork};
+    Service::installed.store(&kService, std::memory_order_relaxed);
+
+    std::unique_ptr<Reactor> fresh(new (std::nothrow) Reactor);
+    if (fresh == nullptr) return ENOMEM;
+    if (const int error = fresh->poller.open()) return error == ENOMEM ? ENOMEM : EMFILE;
+    const auto thread_main = [](void *self) -> void * {
+        static_cast<Reactor *>(self)->serve();
+        return nullptr;
+    };
+    if (fresh->thread_.start(thread_main, fresh.get(), 0) != 0) return kNoThread;
+
+    reactor = fresh.release();
+    std::unique_ptr<Reactor> retired;
+    {
+        const Guard guard(alarm_lock);
+        retired.reset(std::exchange(latest, reactor));
+        ++enrolled;
+    }
+    // It retired by itself, so its thread has nothing left to do but exit.
+    if (retired != nullptr) retired->thread_.join();
+    return 0;
+}
+
+void Reactor::withdraw(Source &source) {
+    const Guard guard(alarm_lock);
+    source.ended_ = true;
+    wheel.remove(source);
+    if (--enrolled != 0) return;
+    latest->retires_at_ = sys::coarse_now() + kLinger;
+    latest->wake_by(latest->retires_at_);
+}
+
+void Reactor::dismiss_if_unused() {
+    std::unique_ptr<Reactor> dismissed;
+    {
+        const Guard guard(alarm_lock);
+        // The log hook may destroy a pool on the thread itself.
+        if (enrolled != 0 || latest == nullptr || latest->self_ == &Caller::self()) return;
+        dismissed.reset(std::exchange(latest, nullptr));
+        if (!std::exchange(dismissed->retired_, true)) dismissed->poller.set_alarm(0);
+    }
+    dismissed->thread_.join();
+}
+
+// The epoll instance is shared with the parent, so the child must only close it. Service::mutex
+// was held across the fork, so `latest` is whole, and its poller is open unless it has retired.
+void Reactor::reset_after_fork() UNCHECKED_LOCKING {
+    std::construct_at(&alarm_lock);
+    std::construct_at(&wheel);
+    WatchTable::reset_after_fork();
+    enrolled = 0;
+    if (Reactor *parents = std::exchange(latest, nullptr)) {
+        if (!parents->retired_) parents->poller.close();
+        parents->left_behind_ = std::exchange(left_behind, parents);
+    }
+}
+
+void Reactor::set_alarm(Source &source, Nanos time) {
+    wheel.remove(source);
+    if (time == sys::kNever) return;
+    wheel.add(source, time);
+    latest->wake_by(time);
+}
+
+void Reactor::wake_by(Nanos time) {
+    if (time >= wakes_at_) return;
+    wakes_at_ = time;
+    poller.set_alarm(time);
+}
+
+void Reactor::serve() {
+    sys::ThreadSettings::of_main_thread().adopt();
+    sys::name_this_thread("thrmgr-events");
+    {
+        const Guard guard(alarm_lock);
+        self_ = &Caller::self();
+    }
+    for (bool alarm = false; !alarm || ring_alarms();) {
+        alarm = false;
+        for (const sys::Poller::Report &report : poller.wait()) {
+            if (report.key() == sys::Poller::kAlarmKey) {
+                alarm = true;
+            } else {
+                watches.deliver(report);
+            }
+        }
+    }
+    poller.close();
+}
+
+// Returns false once the thread is to exit. A source in the wheel has not ended, so its owner still
+// holds it, and it can be held here.
+bool Reactor::ring_alarms() {
+    const Nanos now = sys::now();
+    for (int steps = 0;; ++steps) {
+        Source *due = nullptr;
+        {
+            const Guard guard(alarm_lock);
+            retired_ = retired_ || (enrolled == 0 && retires_at_ <= now);
+            if (retired_) {
+                self_ = nullptr; // a later thread may have the same address
+                return false;
+            }
+            const Nanos next = enrolled == 0 ? retires_at_ : wheel.earliest();
+            if (next > now || steps == kStepsPerTurn) {
+                wakes_at_ = next;
+                poller.set_alarm(next);
+                return true;
+            }
+            due = static_cast<Source *>(wheel.advance());
+            if (due == nullptr) continue;
+            due->hold();
+        }
+        due->post();
+        due->let_go();
+    }
+}
+
+} // namespace thrmgr

@@ -1,0 +1,51 @@
+// The background thread, which posts the sources of all pools to their strands when an alarm rings
+// or a descriptor is ready. It runs while any source is enrolled. With none it retires: after a
+// pause, or at once when a pool is destroyed, which then joins it.
+//
+// Locks are taken in this order: a strand's; a descriptor's or Service::mutex; the alarm lock.
+#pragma once
+
+#include "events/source.hpp"
+#include "events/watch.hpp"
+#include "sys/poller.hpp"
+#include "sys/thread.hpp"
+
+namespace thrmgr {
+
+// One life of the thread.
+class Reactor {
+public:
+    // Returns 0 and the reactor, which lasts until withdraw; or ENOMEM, kNoThread or EMFILE.
+    static int enrol(Reactor *&reactor);
+    // Marks the source as ended, and clears its alarm.
+    static void withdraw(Source &source);
+
+    // Guards every alarm, and whatever a source keeps in step with its own.
+    static inline constinit sys::SpinLock alarm_lock;
+
+    // The source, which has not ended, is posted at that time. kNever clears the alarm.
+    static void set_alarm(Source &source, Nanos time) REQUIRES(alarm_lock);
+
+    sys::Poller poller;
+    WatchTable watches;
+
+private:
+    static bool enrol_if_running(Reactor *&reactor);
+    static int start(Reactor *&reactor);
+    static void dismiss_if_unused();
+    static void reset_after_fork();
+
+    void serve();
+    bool ring_alarms();
+    void wake_by(Nanos time) REQUIRES(alarm_lock);
+
+    sys::Thread thread_;
+    const Caller *self_ GUARDED_BY(alarm_lock) = nullptr;
+    // When the poller's alarm rings. It is never after the first alarm, and may be too early.
+    Nanos wakes_at_ GUARDED_BY(alarm_lock) = sys::kNever;
+    Nanos retires_at_ GUARDED_BY(alarm_lock) = sys::kNever; // counts only with no source enrolled
+    bool retired_ GUARDED_BY(alarm_lock) = false;           // the thread is on its way out, or gone
+    Reactor *left_behind_ = nullptr;
+};
+
+} // namespace thrmgr

@@ -1,0 +1,75 @@
+// What watches, timers and regular jobs have in common: a callback that joins a strand's queue with
+// memory of its own, so that neither a full strand nor a lack of memory loses it.
+//
+// A post only says "look": dispatch decides from the source's own state whether to call the user.
+// So a post too many is harmless, and a change needs to withdraw none.
+#pragma once
+
+#include "events/timer_wheel.hpp"
+#include "pool/frame.hpp"
+
+namespace thrmgr {
+
+class Reactor;
+class Strand;
+
+class Source : public TimerWheel::Alarm {
+public:
+    Source(const Source &) = delete;
+    Source &operator=(const Source &) = delete;
+
+    [[nodiscard]] bool is_stale() const;
+
+    // Holds keep the memory. Each let_go is acquired by the last, so every use precedes the free.
+    void hold() { holds_.fetch_add(1, std::memory_order_relaxed); }
+    void let_go() {
+        if (holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    }
+
+    // If there is no worker to be had, the background thread tries again until there is.
+    void post();
+
+    // Ends the source and gives up the owner's hold and reference. Returns 0 once the callback is
+    // not running or is the caller, or EDEADLK.
+    int destroy();
+
+protected:
+    explicit Source(Strand &strand);
+    virtual ~Source();
+
+    // Joins the strand and the background thread. Returns 0, or frees the source.
+    int attach();
+
+    // On the strand. The source is held meanwhile.
+    virtual void dispatch(Frame &frame) = 0;
+
+    // Called once, under the strand's locks. No callback is decided on afterwards.
+    virtual void on_end() {}
+
+    // Could thrmgr_drain wait for this source's callback?
+    [[nodiscard]] virtual bool is_drainable() const { return true; }
+
+    Strand &strand_;
+    Reactor *reactor_ = nullptr; // usable from attach until the end
+
+    // Written under both of the strand's locks and the alarm lock; read under any of them.
+    [[nodiscard]] bool has_ended() const { return ended_; }
+
+private:
+    friend class Reactor;
+    friend class Strand;
+
+    Atomic<int> holds_{1};
+    bool ended_ = false;
+
+    // The strand's, under its head lock.
+    bool queued_ = false;
+    bool awaited_ = false; // by a drain, while it is queued
+    bool running_ = false;
+    std::uint32_t ticket_ = 0; // the position of the event that it goes before
+    sys::Links<Source> due_links_;
+    sys::Links<Source> source_links_;
+    const Frame *frame_ = nullptr; // the runner's own
+};
+
+} // namespace thrmgr

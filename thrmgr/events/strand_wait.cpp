@@ -1,0 +1,222 @@
+// Waiting on a strand: for room, for a callback to return, and for the shutdown handlers.
+#include "events/strand.hpp"
+
+namespace thrmgr {
+
+namespace {
+
+// The waiter has claimed the strand, and is to run it.
+constexpr int kClaimed = -5;
+
+// How long newcomers may pass the first in line.
+constexpr Nanos kPatience = sys::kMillisecond;
+// Nothing tells a job that waits for room that exclusive mode is pending, so it looks this often.
+constexpr Nanos kGateLookGap = 10 * sys::kMillisecond;
+// With short events, room comes sooner than a sleep and a wake-up would take. Each look slows the
+// runner, so they are this many pauses apart.
+constexpr int kSpinLooks = 16;
+constexpr int kPausesPerLook = 64;
+
+// Only a job that is running already may bring other work past a closed gate.
+bool may_run_events_of(const Pool &pool) {
+    const Caller &caller = Caller::self();
+    return caller.works_for(pool) && caller.runs_work_of(pool) != 0 &&
+           !caller.worker->stack.is_half_used();
+}
+
+// Could the strand's next event ever be reached?
+bool can_progress(Pool &pool, const Caller *runner, bool waiter_would_run, WaitGraph &graph) {
+    if (runner != nullptr) return graph.is_live(runner);
+    return waiter_would_run || pool.workforce().can_start_work(graph);
+}
+
+} // namespace
+
+// Only the first in line asks for room. It is woken when the backlog has halved, so that one wake
+// pays for many submits; once its patience ends, the next free place is its own.
+class Strand::RoomWait final : public Wait {
+public:
+    RoomWait(Strand &strand, const Event &event, bool may_run)
+        : strand_(strand), pool_(*strand.pool_), event_(event), may_run_(may_run) {
+        const Guard guard(strand_.tail_lock_);
+        strand_.line_.push_back(place_);
+    }
+
+    ~RoomWait() {
+        const Guard guard(strand_.tail_lock_);
+        const bool was_first = strand_.line_.front() == &place_;
+        strand_.line_.remove(place_);
+        if (!was_first) return;
+        strand_.starving_ = false;
+        if (!strand_.line_.empty()) sys::Parking::wake(strand_.line_.front());
+    }
+
+    RoomWait(const RoomWait &) = delete;
+    RoomWait &operator=(const RoomWait &) = delete;
+
+    int wait(sys::Deadline &deadline) { return block(&place_, deadline); }
+
+private:
+    int poll(Nanos &poll_again) override {
+        pool_.workforce().retry_start();
+        const Nanos now = sys::now();
+        if (may_run_) poll_again = std::min(poll_again, now + kGateLookGap);
+        for (;;) {
+            const int result = look(now, poll_again);
+            if (result != 0) return result;
+            const int offered = strand_.offer(event_, true);
+            if (offered != EAGAIN) return offered;
+        }
+    }
+
+    // Returns 0 if there is room for this waiter. Otherwise, under the same locks as the runner
+    // makes room, asks to be woken.
+    int look(Nanos now, Nanos &poll_again) {
+        const Guard tail(strand_.tail_lock_);
+        if (strand_.shut_) return ESHUTDOWN;
+        const bool is_first = strand_.line_.front() == &place_;
+        if (is_first) {
+            if (starves_at_ == 0) starves_at_ = now + kPatience;
+            strand_.starving_ = now >= starves_at_;
+            if (!strand_.starving_) poll_again = std::min(poll_again, starves_at_);
+        }
+        const Caller &caller = Caller::self();
+        {
+            const Guard head(strand_.head_lock_);
+            const std::uint32_t queued = strand_.queued();
+            if (queued < strand_.limit_) return is_first ? 0 : kPending;
+            if (strand_.runner_ == &caller || pool_.queue().gate_owner() == &caller) return EDEADLK;
+            if (is_first) strand_.wake_after_ = strand_.starving_ ? 1 : std::max(1U, queued / 2);
+            if (strand_.runner_ != nullptr || !would_run() || !strand_.scheduled_) return kPending;
+        }
+        // The event goes in first, one past the bound, so that no other producer takes the place.
+        // The tail lock keeps the strand scheduled, and the gate keeps its task from running it.
+        if (!strand_.claim()) return kPending;
+        Queue::Offer how;
+        error = strand_.push(event_, strand_.limit_ + 1, how);
+        return kClaimed;
+    }
+
+    bool can_end(WaitGraph &graph) override {
+        const Caller *runner = nullptr;
+        {
+            const Guard guard(strand_.head_lock_);
+            if (strand_.ending_ || strand_.queued() < strand_.limit_) return true;
+            runner = strand_.runner_;
+        }
+        return can_progress(pool_, runner, would_run(), graph);
+    }
+
+    [[nodiscard]] bool would_run() const {
+        return may_run_ && pool_.queue().gate_owner() != nullptr;
+    }
+
+    Strand &strand_;
+    Pool &pool_;
+    const Event &event_;
+    const bool may_run_;
+    Place place_;
+    Nanos starves_at_ = 0;
+
+public:
+    int error = 0; // with kClaimed: whether the event was accepted
+};
+
+int Strand::wait_for_room(const Event &event, sys::Deadline &deadline) {
+    hold(); // the event may release the caller's reference
+    int result = EAGAIN;
+    for (int looks = pool_->pace().has_short_jobs() ? kSpinLooks : 0; looks > 0 && result == EAGAIN;
+         --looks) {
+        // The runner may be waiting for this very CPU.
+        looks > kSpinLooks - 2 ? sys::relax(kPausesPerLook) : sys::yield();
+        result = offer(event, false);
+    }
+    bool claimed = false;
+    if (result == EAGAIN) {
+        RoomWait wait(*this, event, deadline.is_forever() && may_run_events_of(*pool_));
+        result = wait.wait(deadline);
+        claimed = result == kClaimed;
+        if (claimed) result = wait.error;
+    }
+    if (claimed) run_here(true);
+    let_go();
+    return result;
+}
+
+void Strand::wake_first_in_line() {
+    const Guard guard(tail_lock_);
+    if (!line_.empty()) sys::Parking::wake(line_.front());
+}
+
+// Every runner of a strand that is shut down wakes the strand's address when it stops.
+class Strand::HandlersWait final : public Wait {
+public:
+    explicit HandlersWait(Strand &strand)
+        : strand_(strand), pool_(*strand.pool_), may_run_(may_run_events_of(pool_)) {}
+
+private:
+    int poll(Nanos & /*poll_again*/) override {
+        pool_.workforce().retry_start();
+        const Caller &caller = Caller::self();
+        const Guard guard(strand_.head_lock_);
+        if (strand_.is_spent() || strand_.runner_ == &caller) return 0;
+        if (pool_.queue().gate_owner() == &caller) return EDEADLK;
+        if (!may_run_ || strand_.runner_ != nullptr || !strand_.has_work()) return kPending;
+        strand_.runner_ = &caller;
+        return kClaimed;
+    }
+
+    bool can_end(WaitGraph &graph) override {
+        const Caller *runner = nullptr;
+        {
+            const Guard guard(strand_.head_lock_);
+            if (strand_.is_spent()) return true;
+            runner = strand_.runner_;
+        }
+        return can_progress(pool_, runner, may_run_, graph);
+    }
+
+    Strand &strand_;
+    Pool &pool_;
+    const bool may_run_;
+};
+
+int Strand::wait_for_handlers() {
+    for (sys::Deadline deadline = sys::Deadline::forever();;) {
+        const int result = HandlersWait(*this).block(this, deadline);
+        if (result != kClaimed) return result;
+        run_here(false);
+    }
+}
+
+class Strand::CallbackWait final : public Wait {
+public:
+    CallbackWait(Strand &strand, const Source &source) : strand_(strand), source_(source) {}
+
+private:
+    const Caller *calling() {
+        const Guard guard(strand_.head_lock_);
+        return source_.running_ ? strand_.runner_ : nullptr;
+    }
+
+    int poll(Nanos & /*poll_again*/) override {
+        const Caller *thread = calling();
+        if (thread == nullptr) return 0;
+        if (thread != &Caller::self()) return kPending;
+        // A job or a drop that runs inside the callback is not the callback, and cannot outwait it.
+        return thread->frame == source_.frame_ ? 0 : EDEADLK;
+    }
+
+    bool can_end(WaitGraph &graph) override { return graph.is_live(calling()); }
+
+    Strand &strand_;
+    const Source &source_;
+};
+
+int Strand::detach(Source &source) {
+    if (!abandon(source)) return 0;
+    sys::Deadline deadline = sys::Deadline::forever();
+    return CallbackWait(*this, source).block(&source, deadline);
+}
+
+} // namespace thrmgr

@@ -1,0 +1,39 @@
+// A timer: a source whose callback runs if its time has come when its turn does.
+#pragma once
+
+#include <thrmgr/timer.h>
+
+#include "events/reactor.hpp"
+
+namespace thrmgr {
+
+class Timer : public Source {
+public:
+    // `created` is set before the first callback, and only if the result is 0.
+    static int create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, void *arg,
+                      thrmgr_timer_t *&created);
+
+    // Returns 0 or ESHUTDOWN.
+    int set(int delay_ms, int period_ms);
+
+protected:
+    Timer(Strand &strand, thrmgr_fn run, void *arg) : Source(strand), run_(run), arg_(arg) {}
+
+    // Makes the timer due now without the background thread, for the caller to post.
+    void make_due(int period_ms);
+
+    // If the timer is due, moves it on to its next time and returns true.
+    bool expire();
+
+    const thrmgr_fn run_;
+    void *const arg_;
+
+private:
+    void dispatch(Frame &frame) override;
+
+    // Until the end, a time other than kNever has an alarm, or a post that is yet to be dispatched.
+    Nanos due_ GUARDED_BY(Reactor::alarm_lock) = sys::kNever;
+    Nanos period_ GUARDED_BY(Reactor::alarm_lock) = 0;
+};
+
+} // namespace thrmgr

@@ -1,0 +1,60 @@
+// Alarms in order of time. Adding and removing one take constant time and no memory.
+//
+// A time is a number of 6-bit digits. An alarm lies at the level of the highest digit in which it
+// differs from `base_`, in the slot for its own digit there, and no alarm is before `base_`. So the
+// slots are in order of time, and one of level 0 holds a single instant. When the first slot comes
+// due, `base_` moves into it, which spills its alarms to lower levels and disturbs no other slot.
+#pragma once
+
+#include <array>
+
+#include "sys/list.hpp"
+#include "sys/primitives.hpp"
+
+namespace thrmgr {
+
+class TimerWheel {
+public:
+    class Alarm {
+    public:
+        [[nodiscard]] bool is_set() const { return slot_ != kNoSlot; }
+
+    private:
+        friend class TimerWheel;
+        sys::Links<Alarm> links_;
+        sys::Nanos time_ = 0;
+        int slot_ = kNoSlot;
+    };
+
+    // The alarm must not be set.
+    void add(Alarm &alarm, sys::Nanos time);
+    // Does nothing if it is not set.
+    void remove(Alarm &alarm);
+
+    // No alarm is before this time. One that was removed may leave it too early.
+    [[nodiscard]] sys::Nanos earliest() const;
+
+    // Requires earliest() to have passed. Removes the first alarm, which is then due, or does a
+    // bounded part of the sorting and returns null.
+    Alarm *advance();
+
+private:
+    static constexpr int kDigitBits = 6;
+    static constexpr int kSlotsPerLevel = 1 << kDigitBits;
+    static constexpr int kLevels = 11;
+    static constexpr int kNoSlot = -1;
+
+    struct Slot {
+        sys::List<Alarm, &Alarm::links_> alarms;
+        sys::Nanos earliest = 0; // the least time added since it was last empty
+    };
+
+    [[nodiscard]] int first_slot() const;
+
+    sys::Nanos base_ = 0;
+    int spilling_ = 0; // the slot that `base_` has moved into, until it is empty; 0 for none
+    std::array<std::uint64_t, kLevels> occupied_{};
+    std::array<Slot, kLevels * kSlotsPerLevel> slots_{};
+};
+
+} // namespace thrmgr

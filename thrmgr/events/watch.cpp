@@ -1,0 +1,175 @@
+#include "events/watch.hpp"
+
+#include <cerrno>
+#include <memory>
+#include <new>
+
+#include "events/reactor.hpp"
+
+namespace thrmgr {
+
+namespace {
+
+// They outlive every table, since a watch that has ended still takes its lock.
+struct alignas(sys::kCacheLine) NumberLock {
+    sys::Mutex mutex;
+};
+constinit std::array<NumberLock, WatchTable::kStripes> number_locks;
+
+} // namespace
+
+sys::Mutex &WatchTable::lock_of(int fd) { return number_locks[fd % kStripes].mutex; }
+
+void WatchTable::reset_after_fork() { std::construct_at(&number_locks); }
+
+Watch *WatchTable::find(int fd) const {
+    const std::vector<Watch *> &watches = stripes_[fd % kStripes].watches;
+    const auto index = static_cast<std::size_t>(fd / kStripes);
+    return index < watches.size() ? watches[index] : nullptr;
+}
+
+void WatchTable::enter(int fd, Watch *watch) {
+    std::vector<Watch *> &watches = stripes_[fd % kStripes].watches;
+    const auto index = static_cast<std::size_t>(fd / kStripes);
+    if (index >= watches.size()) watches.resize(index + 1);
+    watches[index] = watch;
+}
+
+std::uint64_t WatchTable::new_key(int fd) {
+    return std::uint64_t{++stripes_[fd % kStripes].serial} << 32 | static_cast<std::uint32_t>(fd);
+}
+
+// A report that is ignored has disarmed the descriptor, but a busy watch arms it again after its
+// callback, and a paused one when it is set. A watch in the table has not ended, so it can be held.
+void WatchTable::deliver(const sys::Poller::Report &report) {
+    const auto fd = static_cast<int>(report.key() & UINT32_MAX);
+    Watch *watch = nullptr;
+    {
+        const Guard guard(lock_of(fd));
+        watch = find(fd);
+        if (watch == nullptr || watch->key_ != report.key()) return;
+        if (watch->busy_ || watch->wanted() == 0) return;
+        watch->busy_ = true;
+        watch->readiness_ = report.readiness();
+        watch->hold();
+    }
+    watch->post();
+    watch->let_go();
+}
+
+Watch::Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg)
+    : Source(strand), fd_(fd), fn_(fn), arg_(arg), events_(events) {}
+
+int Watch::create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg,
+                  thrmgr_watch_t *&created) {
+    auto *watch = new (std::nothrow) Watch(strand, fd, events, fn, arg);
+    if (watch == nullptr) return ENOMEM;
+    if (const int error = watch->attach()) return error;
+    created = reinterpret_cast<thrmgr_watch_t *>(watch);
+    const int error = watch->begin();
+    if (error != 0) {
+        created = nullptr;
+        watch->destroy();
+    }
+    return error;
+}
+
+int Watch::begin() {
+    const Guard guard(WatchTable::lock_of(fd_));
+    if (closed_) return ESHUTDOWN;
+    WatchTable &table = reactor_->watches;
+    const sys::Poller &poller = reactor_->poller;
+    key_ = table.new_key(fd_);
+    int error = poller.add(fd_, key_, interest());
+    // The kernel keeps an entry whose number was closed for as long as a copy of it is open.
+    if (error == EEXIST) error = table.find(fd_) != nullptr ? EBUSY : arm();
+    if (error != 0) return error;
+    try {
+        // A watch that is there already is on a descriptor that has been closed.
+        table.enter(fd_, this);
+    } catch (const std::bad_alloc &) {
+        poller.remove(fd_);
+        return ENOMEM;
+    }
+    return 0;
+}
+
+void Watch::on_end() {
+    const Guard guard(WatchTable::lock_of(fd_));
+    if (owns_number()) {
+        reactor_->poller.remove(fd_);
+        reactor_->watches.enter(fd_, nullptr);
+    }
+    closed_ = true;
+}
+
+bool Watch::owns_number() const { return !closed_ && reactor_->watches.find(fd_) == this; }
+
+sys::Poller::Interest Watch::interest() const {
+    return {.read = (wanted() & THRMGR_READ) != 0,
+            .write = (wanted() & THRMGR_WRITE) != 0,
+            .end_of_input = (wanted() & (THRMGR_READ | THRMGR_HANGUP)) != 0};
+}
+
+int Watch::arm() {
+    const int error = reactor_->poller.arm(fd_, key_, interest());
+    return error != 0 && error != ENOMEM ? EBADF : error;
+}
+
+int Watch::set(unsigned events) {
+    const Guard guard(WatchTable::lock_of(fd_));
+    if (closed_) return ESHUTDOWN;
+    if (!owns_number()) return EBADF;
+    if (calling_ == &Caller::self()) return 0;
+    events_ = events;
+    spent_ = 0;
+    overridden_ = true;
+    return busy_ || events == 0 ? 0 : arm();
+}
+
+// What to tell the callback. It is told once of each event that a hang-up leaves ready for ever, so
+// no result of its own can make the watch spin.
+unsigned Watch::take_ready() {
+    const unsigned wanted = this->wanted();
+    sys::Readiness found = readiness_;
+    // A socket's error, such as a datagram's refusal, is over once a read or a write has taken it.
+    if (found.failed)
+        found.broken = found.broken || wanted == THRMGR_HANGUP || !sys::is_socket(fd_);
+
+    unsigned ready = 0;
+    if (found.readable || found.failed || found.broken) ready |= THRMGR_READ;
+    if (found.writable || found.failed || found.broken) ready |= THRMGR_WRITE;
+    ready &= wanted;
+    if (wanted == 0 || !(found.broken || found.input_ended)) return ready;
+
+    spent_ |= THRMGR_HANGUP | (found.broken ? ready & THRMGR_WRITE : 0);
+    if ((ready & THRMGR_READ) != 0 && !sys::has_unread_bytes(fd_)) spent_ |= THRMGR_READ;
+    return ready | THRMGR_HANGUP;
+}
+
+void Watch::dispatch(Frame & /*frame*/) {
+    unsigned ready = 0;
+    {
+        const Guard guard(WatchTable::lock_of(fd_));
+        if (!busy_ || !owns_number()) return;
+        ready = take_ready();
+        calling_ = &Caller::self();
+        overridden_ = ready == 0;
+    }
+    // A callback that calls pthread_exit leaves the watch paused.
+    unsigned next = 0;
+    const auto end = [&next](Watch *watch) { watch->end_callback(next); };
+    const std::unique_ptr<Watch, decltype(end)> ending(this, end);
+    if (ready != 0) next = fn_(arg_, fd_, ready);
+}
+
+void Watch::end_callback(unsigned next) {
+    const Guard guard(WatchTable::lock_of(fd_));
+    calling_ = nullptr;
+    busy_ = false;
+    if (!overridden_) events_ = next & kAllEvents;
+    // This fails only if the descriptor has been closed, and then there is nothing to wait for.
+    if (wanted() != 0 && owns_number()) arm();
+}
+
+} // namespace thrmgr

@@ -1,0 +1,91 @@
+// A watch: a source that is posted when its descriptor is ready.
+//
+// The poller reports a descriptor once, and it is armed again only after the callback. So a slow
+// strand costs the background thread nothing, and what is left unread is reported anew.
+//
+// A descriptor number has a lock. It guards that number's entry in the table, the state of every
+// watch on it, and each call of the poller about it. So a watch whose descriptor was closed first
+// never disturbs the next watch on that number.
+#pragma once
+
+#include <thrmgr/watch.h>
+
+#include <vector>
+
+#include "events/source.hpp"
+#include "sys/poller.hpp"
+
+namespace thrmgr {
+
+class Watch;
+
+// Finds the watch that a report is for. A report carries a number and a serial, not an address,
+// since its watch may be gone by the time it is read.
+class WatchTable {
+public:
+    // Numbers share this many locks.
+    static constexpr int kStripes = 64;
+
+    static sys::Mutex &lock_of(int fd);
+    static void reset_after_fork();
+
+    void deliver(const sys::Poller::Report &report);
+
+    // These require the number's lock. Entering throws std::bad_alloc.
+    [[nodiscard]] Watch *find(int fd) const;
+    void enter(int fd, Watch *watch);
+    std::uint64_t new_key(int fd);
+
+private:
+    struct Stripe {
+        std::vector<Watch *> watches;
+        std::uint32_t serial = 0;
+    };
+    std::array<Stripe, kStripes> stripes_;
+};
+
+class Watch final : public Source {
+public:
+    static constexpr unsigned kAllEvents = THRMGR_READ | THRMGR_WRITE | THRMGR_HANGUP;
+
+    // `created` is set before the first callback, and only if the result is 0. Besides the usual
+    // results it may be EBUSY, or the poller's own.
+    static int create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg,
+                      thrmgr_watch_t *&created);
+
+    // Returns 0, ESHUTDOWN or EBADF.
+    int set(unsigned events);
+
+private:
+    friend class WatchTable;
+
+    Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg);
+
+    int begin();
+    void dispatch(Frame &frame) override;
+    void on_end() override;
+    void end_callback(unsigned next);
+
+    // These require the number's lock.
+    [[nodiscard]] bool owns_number() const;
+    [[nodiscard]] unsigned wanted() const { return events_ & ~spent_; }
+    [[nodiscard]] sys::Poller::Interest interest() const;
+    int arm();
+    unsigned take_ready();
+
+    const int fd_;
+    const thrmgr_watch_fn fn_;
+    void *const arg_;
+
+    // Guarded by the number's lock.
+    std::uint64_t key_ = 0;
+    unsigned events_;
+    unsigned spent_ = 0; // events that a hang-up has made ready for ever, and that were reported
+    sys::Readiness readiness_;
+    const Caller *calling_ = nullptr; // the thread that is in the callback
+    bool busy_ = false;               // from a report until its dispatch ends, which arms it again
+    bool overridden_ = false;         // by a set during the callback
+    bool closed_ = false;
+};
+
+} // namespace thrmgr

@@ -1,0 +1,69 @@
+// How what is built on a pool hears of a close, a destroy and a fork.
+#pragma once
+
+#include "pool/job.hpp"
+
+namespace thrmgr {
+
+// A task that lives on between its turns, and ends with its pool. Except for try_hold, the pool
+// calls it with no lock held.
+class Client : public Task {
+public:
+    // Keeps it alive until let_go. False if it is being freed.
+    virtual bool try_hold() = 0;
+    virtual void let_go() = 0;
+
+    // Each may be called many times, and by several threads at once. Discard follows shut_down.
+    virtual void shut_down() = 0;
+    virtual void discard() = 0;
+
+    sys::Links<Client> client_links; // the list's
+
+protected:
+    ~Client() = default;
+};
+
+class Clients {
+public:
+    // False if the pool is closed. A client that was added removes itself before it is freed.
+    [[nodiscard]] bool add(Client &client);
+    void remove(Client &client);
+
+    // From here on no client is added, so a walk that starts later misses none.
+    void close(thrmgr_close_t mode);
+    void for_each(void (Client::*tell)());
+
+    // While set, clients start no work that can be dropped. It is set before any running job can
+    // learn of the discard, and whatever tells the job also orders this load.
+    [[nodiscard]] bool are_discarding() const {
+        return discarding_.load(std::memory_order_relaxed);
+    }
+
+    void lock_for_fork();
+    void unlock_after_fork(bool in_child);
+
+private:
+    Client *hold_after(const Client *client);
+
+    Atomic<bool> discarding_{false};
+    alignas(sys::kApart) sys::SpinLock lock_; // no lock is taken under it
+    bool closed_ GUARDED_BY(lock_) = false;
+    sys::List<Client, &Client::client_links> list_ GUARDED_BY(lock_);
+};
+
+// The one thing that clients of all pools share: the background thread.
+struct Service {
+    void (*pool_destroyed)();   // with no lock held
+    void (*reset_after_fork)(); // while the child has only one thread
+
+    // Held across a fork, and by the service while it starts.
+    static inline constinit sys::Mutex mutex;
+    // Set under the mutex, and only ever to one constant.
+    static inline constinit Atomic<const Service *> installed{nullptr};
+
+    static void note_pool_destroyed();
+    static void lock_for_fork();
+    static void unlock_after_fork(bool in_child);
+};
+
+} // namespace thrmgr

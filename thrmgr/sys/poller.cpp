@@ -1,0 +1,84 @@
+#include "sys/poller.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+namespace thrmgr::sys {
+
+static_assert(sizeof(Poller::Report) == sizeof(epoll_event));
+
+Readiness Poller::Report::readiness() const {
+    const auto has = [this](std::uint32_t flags) { return (event_.events & flags) != 0; };
+    return {.readable = has(EPOLLIN),
+            .writable = has(EPOLLOUT),
+            .input_ended = has(EPOLLRDHUP),
+            .broken = has(EPOLLHUP),
+            .failed = has(EPOLLERR)};
+}
+
+int Poller::open() {
+    epoll_ = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ < 0) return errno;
+    alarm_ = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (alarm_ < 0) return errno;
+    epoll_event event{.events = EPOLLIN, .data = {.u64 = kAlarmKey}};
+    return epoll_ctl(epoll_, EPOLL_CTL_ADD, alarm_, &event) == 0 ? 0 : errno;
+}
+
+void Poller::close() {
+    const NoCancel no_cancel;
+    for (int *fd : {&epoll_, &alarm_}) {
+        if (*fd >= 0) ::close(std::exchange(*fd, -1));
+    }
+}
+
+int Poller::control(int operation, int fd, std::uint64_t key, Interest interest) const {
+    // A closed descriptor's number may be one of these by now.
+    if (fd == alarm_ || fd == epoll_) return EBADF;
+    epoll_event event{.events = EPOLLONESHOT, .data = {.u64 = key}};
+    if (interest.read) event.events |= EPOLLIN;
+    if (interest.write) event.events |= EPOLLOUT;
+    if (interest.end_of_input) event.events |= EPOLLRDHUP;
+    return epoll_ctl(epoll_, operation, fd, &event) == 0 ? 0 : errno;
+}
+
+int Poller::add(int fd, std::uint64_t key, Interest interest) const {
+    return control(EPOLL_CTL_ADD, fd, key, interest);
+}
+
+int Poller::arm(int fd, std::uint64_t key, Interest interest) const {
+    return control(EPOLL_CTL_MOD, fd, key, interest);
+}
+
+void Poller::remove(int fd) const { control(EPOLL_CTL_DEL, fd, 0, {}); }
+
+// Setting a timerfd clears its count of expiries, so it is never read. A zero time disarms it.
+void Poller::set_alarm(Nanos time) const {
+    itimerspec setting{};
+    if (time != kNever) setting.it_value = to_timespec(std::max<Nanos>(time, 1));
+    timerfd_settime(alarm_, TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+std::span<const Poller::Report> Poller::wait() {
+    const int count = epoll_wait(epoll_, reinterpret_cast<epoll_event *>(reports_.data()),
+                                 static_cast<int>(reports_.size()), -1);
+    return std::span(reports_).first(static_cast<std::size_t>(std::max(count, 0)));
+}
+
+bool has_unread_bytes(int fd) {
+    int count = 0;
+    return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
+bool is_socket(int fd) {
+    struct stat status {};
+    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+} // namespace thrmgr::sys
