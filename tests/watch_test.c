@@ -1,0 +1,380 @@
+/* Watches, on pipes and sockets that the tests make themselves. */
+#include "support/support.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+/* A watched socket pair, whose callback takes one byte a call and answers `next`. */
+typedef struct probe {
+    int fd, peer;
+    unsigned next;
+    gate_t *gate; /* if set, the callback stands at it */
+    thrmgr_watch_t *watch;
+    unsigned ready; /* of the last call */
+    int bytes, ends, errors;
+    counter_t calls;
+} probe_t;
+
+static unsigned on_ready(void *arg, int fd, unsigned ready) {
+    probe_t *probe = arg;
+    char byte = 0;
+    EXPECT_EQ(fd, probe->fd);
+    if (probe->gate) gate_pass(probe->gate);
+    probe->ready = ready;
+    if (ready & THRMGR_READ) {
+        const ssize_t count = read(fd, &byte, 1);
+        ++*(count > 0 ? &probe->bytes : count == 0 ? &probe->ends : &probe->errors);
+    }
+    counter_add(&probe->calls, 1);
+    return probe->next;
+}
+
+static void open_pair(probe_t *probe) {
+    int fds[2];
+    EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
+    probe->fd = fds[0];
+    probe->peer = fds[1];
+}
+
+static void start(probe_t *probe, thrmgr_strand_t *strand, unsigned events) {
+    if (probe->fd == 0) open_pair(probe);
+    EXPECT_EQ(thrmgr_watch_create(strand, probe->fd, events, on_ready, probe, &probe->watch), 0);
+}
+
+static void finish(void *arg) {
+    probe_t *probe = arg;
+    EXPECT_EQ(thrmgr_watch_destroy(probe->watch), 0);
+    close(probe->fd);
+    close(probe->peer);
+}
+
+static void send_bytes(const probe_t *probe, int count) {
+    EXPECT_EQ(write(probe->peer, "12345", count), count);
+}
+
+static void hang_up(probe_t *probe) {
+    close(probe->peer);
+    probe->peer = -1;
+}
+
+/* Waits for that many calls, and checks that no further one is on its way. */
+static void expect_calls(stage_t stage, probe_t *probe, int calls) {
+    counter_wait(&probe->calls, calls);
+    drain(stage.pool);
+    await_background_thread();
+    drain(stage.pool);
+    EXPECT_EQ(counter_get(&probe->calls), calls);
+}
+
+TEST(unread_input_is_reported_again) {
+    const stage_t stage = stage_new(2, 0);
+    probe_t probe = {.next = THRMGR_READ};
+    start(&probe, stage.strand, THRMGR_READ);
+    expect_calls(stage, &probe, 0);
+    send_bytes(&probe, 3);
+    expect_calls(stage, &probe, 3);
+    assert_int_equal(probe.ready, THRMGR_READ);
+    assert_int_equal(probe.bytes, 3);
+    finish(&probe);
+    stage_end(stage);
+}
+
+TEST(a_paused_watch_is_silent_until_it_is_set) {
+    const stage_t stage = stage_new(1, 0);
+    probe_t probe = {.next = 0};
+    start(&probe, stage.strand, 0);
+    send_bytes(&probe, 1);
+    expect_calls(stage, &probe, 0);
+    assert_int_equal(thrmgr_watch_set(probe.watch, THRMGR_WRITE), 0);
+    expect_calls(stage, &probe, 1);
+    assert_int_equal(probe.ready, THRMGR_WRITE);
+    hang_up(&probe);
+    expect_calls(stage, &probe, 1);
+    assert_int_equal(thrmgr_watch_set(probe.watch, THRMGR_READ), 0);
+    expect_calls(stage, &probe, 2);
+    assert_int_equal(probe.ready, THRMGR_READ | THRMGR_HANGUP);
+    finish(&probe);
+    stage_end(stage);
+}
+
+TEST(a_set_overrides_a_queued_report_and_a_running_callback) {
+    const stage_t stage = stage_new(1, 1);
+    gate_t gates[2] = {0};
+    probe_t probe = {.next = 0, .gate = &gates[1]};
+    hold_strand(stage.strand, &gates[0]);
+    post(stage.strand, job_of(do_nothing, NULL));
+    start(&probe, stage.strand, THRMGR_WRITE);
+    await_background_thread();
+    assert_int_equal(thrmgr_watch_set(probe.watch, THRMGR_READ), 0);
+    gate_open(&gates[0]);
+    expect_calls(stage, &probe, 0);
+    send_bytes(&probe, 1);
+    counter_wait(&gates[1].arrived, 1);
+    assert_int_equal(thrmgr_watch_set(probe.watch, THRMGR_WRITE), 0);
+    gate_open(&gates[1]);
+    expect_calls(stage, &probe, 2);
+    assert_int_equal(probe.ready, THRMGR_WRITE);
+    finish(&probe);
+    stage_end(stage);
+}
+
+TEST(a_hang_up_gives_all_the_data_then_the_end_and_never_spins) {
+    const stage_t stage = stage_new(1, 0);
+    probe_t probes[] = {{.next = THRMGR_READ | THRMGR_WRITE},
+                        {.next = THRMGR_READ},
+                        {.next = THRMGR_READ | THRMGR_HANGUP}};
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    open_pair(&probes[0]);
+    open_pair(&probes[1]);
+    probes[2].fd = ends[0];
+    probes[2].peer = ends[1];
+    for (int i = 0; i < COUNT_OF(probes); i++) {
+        send_bytes(&probes[i], 2);
+        i == 1 ? EXPECT_EQ(shutdown(probes[i].peer, SHUT_WR), 0) : hang_up(&probes[i]);
+        start(&probes[i], stage.strand, probes[i].next);
+        expect_calls(stage, &probes[i], 3);
+        assert_int_equal(probes[i].ready, THRMGR_READ | THRMGR_HANGUP);
+        assert_int_equal(probes[i].bytes, 2);
+        assert_int_equal(probes[i].ends, 1);
+        finish(&probes[i]);
+    }
+    stage_end(stage);
+}
+
+TEST(a_pipe_whose_reader_has_gone_is_reported_once) {
+    const stage_t stage = stage_new(1, 0);
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    probe_t probe = {.fd = ends[1], .peer = ends[0], .next = THRMGR_WRITE};
+    hang_up(&probe);
+    start(&probe, stage.strand, THRMGR_WRITE);
+    expect_calls(stage, &probe, 1);
+    assert_int_equal(probe.ready, THRMGR_WRITE | THRMGR_HANGUP);
+    finish(&probe);
+    stage_end(stage);
+}
+
+/* Binds a new socket to a free port of the loopback interface. */
+static int bound_socket(int type, struct sockaddr_in *address) {
+    const int fd = socket(AF_INET, type | SOCK_NONBLOCK, 0);
+    socklen_t length = sizeof *address;
+    *address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    EXPECT_EQ(bind(fd, (struct sockaddr *)address, length), 0);
+    EXPECT_EQ(getsockname(fd, (struct sockaddr *)address, &length), 0);
+    return fd;
+}
+
+static void connect_to(int fd, const struct sockaddr_in *address) {
+    EXPECT_EQ(connect(fd, (const struct sockaddr *)address, sizeof *address), 0);
+}
+
+TEST(a_refused_datagram_does_not_end_a_watch) {
+    const stage_t stage = stage_new(1, 0);
+    struct sockaddr_in ours;
+    struct sockaddr_in theirs;
+    probe_t probe = {.fd = bound_socket(SOCK_DGRAM, &ours),
+                     .peer = bound_socket(SOCK_DGRAM, &theirs),
+                     .next = THRMGR_READ};
+    connect_to(probe.fd, &theirs);
+    connect_to(probe.peer, &theirs); /* it now refuses everybody else */
+    start(&probe, stage.strand, THRMGR_READ);
+    for (int round = 1; round <= 2; round++) {
+        assert_int_equal(write(probe.fd, "x", 1), 1);
+        expect_calls(stage, &probe, round);
+        assert_int_equal(probe.errors, round);
+    }
+    finish(&probe);
+    stage_end(stage);
+}
+
+TEST(a_ready_watch_that_is_destroyed_says_nothing_to_the_next_on_its_number) {
+    const stage_t stage = stage_new(1, 0);
+    probe_t old = {.next = THRMGR_READ};
+    probe_t new = {.next = THRMGR_READ};
+    actor_t event = {0};
+    actor_start_event(&event, stage.strand);
+    start(&old, stage.strand, THRMGR_READ);
+    send_bytes(&old, 1);
+    await_background_thread();
+    actor_do(&event, call_function(finish, &old));
+    start(&new, stage.strand, THRMGR_READ);
+    assert_int_equal(new.fd, old.fd);
+    actor_finish(&event);
+    expect_calls(stage, &new, 0);
+    assert_int_equal(counter_get(&old.calls), 0);
+    finish(&new);
+    stage_end(stage);
+}
+
+TEST(a_watch_whose_descriptor_was_closed_first_leaves_the_next_one_alone) {
+    const stage_t stage = stage_new(1, 0);
+    probe_t old = {0};
+    probe_t new = {.next = THRMGR_READ};
+    start(&old, stage.strand, THRMGR_READ);
+    close(old.fd);
+    close(old.peer);
+    assert_int_equal(thrmgr_watch_set(old.watch, THRMGR_READ), EINVAL);
+    start(&new, stage.strand, THRMGR_READ);
+    assert_int_equal(new.fd, old.fd);
+    assert_int_equal(thrmgr_watch_set(old.watch, THRMGR_WRITE), EINVAL);
+    assert_int_equal(thrmgr_watch_destroy(old.watch), 0);
+    send_bytes(&new, 1);
+    expect_calls(stage, &new, 1);
+    finish(&new);
+    stage_end(stage);
+}
+
+TEST(destroy_waits_for_a_running_callback) {
+    const stage_t stage = stage_new(1, 0);
+    gate_t gate = {0};
+    probe_t probe = {.next = THRMGR_WRITE, .gate = &gate};
+    actor_t destroyer = {0};
+    start(&probe, stage.strand, THRMGR_WRITE);
+    counter_wait(&gate.arrived, 1);
+    actor_start_thread(&destroyer);
+    actor_block_in(&destroyer, call_function(finish, &probe));
+    gate_open(&gate);
+    actor_finish(&destroyer);
+    expect_calls(stage, &probe, 1);
+    stage_end(stage);
+}
+
+TEST(a_watch_that_is_always_ready_holds_up_neither_drain_nor_destroy) {
+    const stage_t stage = stage_new(2, 0);
+    probe_t probe = {.next = THRMGR_WRITE};
+    start(&probe, stage.strand, THRMGR_WRITE);
+    counter_wait(&probe.calls, 10);
+    drain(stage.pool);
+    stage_end(stage);
+    assert_int_equal(thrmgr_watch_set(probe.watch, THRMGR_READ), ESHUTDOWN);
+    finish(&probe);
+}
+
+static int try_watch(thrmgr_strand_t *strand, int fd, unsigned events) {
+    thrmgr_watch_t *watch = (thrmgr_watch_t *)strand;
+    const int result = thrmgr_watch_create(strand, fd, events, on_ready, NULL, &watch);
+    EXPECT(watch == NULL);
+    return result;
+}
+
+TEST(what_cannot_be_watched_gets_a_clear_error) {
+    const stage_t stage = stage_new(1, 0);
+    FILE *file = tmpfile();
+    probe_t probe = {.next = THRMGR_READ};
+    open_pair(&probe);
+    /* The background thread's own descriptors are about to take this number. */
+    const int closed = dup(probe.fd);
+    close(closed);
+    capture_logs(THRMGR_LOG_ERROR);
+    assert_int_equal(try_watch(stage.strand, closed, THRMGR_READ), EINVAL);
+    assert_true(captured("not open"));
+    capture_logs(THRMGR_LOG_ERROR);
+    assert_int_equal(try_watch(stage.strand, fileno(file), THRMGR_READ), EINVAL);
+    assert_true(captured("regular file"));
+    assert_int_equal(try_watch(stage.strand, -1, THRMGR_READ), EINVAL);
+    assert_int_equal(try_watch(stage.strand, INT32_MAX, THRMGR_READ), EINVAL);
+    assert_int_equal(try_watch(stage.strand, probe.fd, 8), EINVAL);
+    assert_int_equal(try_watch(NULL, probe.fd, THRMGR_READ), EINVAL);
+    assert_int_equal(thrmgr_watch_create(stage.strand, probe.fd, 0, on_ready, NULL, NULL), EINVAL);
+    assert_int_equal(thrmgr_watch_create(stage.strand, probe.fd, 0, NULL, NULL, &probe.watch),
+                     EINVAL);
+    start(&probe, stage.strand, THRMGR_READ);
+    assert_int_equal(try_watch(stage.strand, probe.fd, THRMGR_WRITE), EBUSY);
+    assert_int_equal(thrmgr_watch_set(probe.watch, 8), EINVAL);
+    assert_int_equal(thrmgr_watch_set(NULL, 0), EINVAL);
+    assert_int_equal(thrmgr_watch_destroy(NULL), 0);
+    send_bytes(&probe, 1);
+    expect_calls(stage, &probe, 1);
+    finish(&probe);
+    (void)fclose(file);
+    stage_end(stage);
+}
+
+enum { CONNECTIONS = 5000 };
+
+/* An echo server. A client that says 'q' has its idle time-out cut from long to short. */
+typedef struct connection {
+    int fd;
+    thrmgr_watch_t *watch;
+    thrmgr_timer_t *idle;
+} connection_t;
+
+static counter_t timed_out, hung_up;
+
+static void close_connection(connection_t *connection, counter_t *cause) {
+    EXPECT_EQ(thrmgr_watch_destroy(connection->watch), 0);
+    EXPECT_EQ(thrmgr_timer_destroy(connection->idle), 0);
+    close(connection->fd);
+    free(connection);
+    counter_add(cause, 1);
+}
+
+static void on_idle(void *connection) { close_connection(connection, &timed_out); }
+
+static unsigned echo(void *arg, int fd, unsigned ready) {
+    connection_t *connection = arg;
+    char byte = 0;
+    EXPECT(ready & THRMGR_READ);
+    if (read(fd, &byte, 1) == 1) {
+        EXPECT_EQ(write(fd, &byte, 1), 1);
+        EXPECT_EQ(thrmgr_timer_set(connection->idle, byte == 'q' ? SHORT_MS : LONG_MS, 0), 0);
+    } else {
+        close_connection(connection, &hung_up);
+    }
+    return THRMGR_READ;
+}
+
+static unsigned accept_one(void *pool, int listener, unsigned ready) {
+    connection_t *connection = malloc(sizeof *connection);
+    thrmgr_strand_t *strand = strand_new(pool, 0);
+    EXPECT_EQ(ready, THRMGR_READ);
+    connection->fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
+    connection->idle = timer_new(strand, LONG_MS, 0, on_idle, connection);
+    EXPECT_EQ(thrmgr_watch_create(strand, connection->fd, THRMGR_READ, echo, connection,
+                                  &connection->watch),
+              0);
+    thrmgr_strand_release(strand);
+    return THRMGR_READ;
+}
+
+TEST(an_echo_server_serves_5000_connections_with_idle_time_outs) {
+    static int clients[CONNECTIONS];
+    struct rlimit files;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
+    files.rlim_cur = files.rlim_max;
+    if (files.rlim_max < 2 * CONNECTIONS + 64) skip_because("too few descriptors are allowed");
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
+
+    const stage_t stage = stage_new(4, 0);
+    struct sockaddr_in address;
+    thrmgr_watch_t *watch = NULL;
+    char byte = 0;
+    const int listener = bound_socket(SOCK_STREAM, &address);
+    assert_int_equal(listen(listener, SOMAXCONN), 0);
+    assert_int_equal(
+        thrmgr_watch_create(stage.strand, listener, THRMGR_READ, accept_one, stage.pool, &watch),
+        0);
+    for (int i = 0; i < CONNECTIONS; i++) {
+        clients[i] = socket(AF_INET, SOCK_STREAM, 0);
+        connect_to(clients[i], &address);
+        assert_int_equal(write(clients[i], "a", 1), 1);
+        assert_int_equal(read(clients[i], &byte, 1), 1);
+    }
+    for (int i = 0; i < CONNECTIONS; i++) assert_int_equal(write(clients[i], &"qb"[i % 2], 1), 1);
+    for (int i = 0; i < CONNECTIONS; i++) {
+        assert_int_equal(read(clients[i], &byte, 1), 1);
+        assert_int_equal(byte, "qb"[i % 2]);
+        if (byte == 'q') assert_int_equal(read(clients[i], &byte, 1), 0);
+        close(clients[i]);
+    }
+    counter_wait(&timed_out, CONNECTIONS / 2);
+    counter_wait(&hung_up, CONNECTIONS / 2);
+    assert_int_equal(thrmgr_watch_destroy(watch), 0);
+    close(listener);
+    stage_end(stage);
+}
+
+int main(int argc, char **argv) { return suite_main(argc, argv); }
