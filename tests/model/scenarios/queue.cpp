@@ -1,0 +1,97 @@
+// Submitting and taking.
+#include <array>
+
+#include "api/boundary.hpp"
+#include "model/scenarios/support.hpp"
+
+using namespace model;
+
+SCENARIO(queue_passes_jobs_from_two_producers_to_two_workers) {
+    threadpool_t *pool = make_pool(2, 8);
+    std::array<Job, 4> jobs;
+    {
+        const Host other([&] {
+            jobs[0].submit(pool, nullptr, either_lane());
+            jobs[1].submit(pool, nullptr, either_lane());
+        });
+        jobs[2].submit(pool, nullptr, either_lane());
+        jobs[3].submit(pool, nullptr, either_lane());
+    }
+    for (const Job &job : jobs) job.ended.await();
+    thrmgr_destroy(pool);
+    for (const Job &job : jobs) job.expect_ended();
+}
+
+SCENARIO(queue_keeps_its_order_while_a_batch_crosses_segments) {
+    if (choose(8) != 0) return; // it is long
+    struct Item {
+        int *next;
+        int number;
+    };
+    const thrmgr_fn check_turn = [](void *arg) {
+        const Item &item = *static_cast<Item *>(arg);
+        EXPECT((*item.next)++ == item.number);
+    };
+    constexpr int kCount = 132;
+    int next = 0;
+    std::array<Item, kCount> items{};
+    std::array<thrmgr_job_t, kCount> jobs{};
+    for (int number = 0; number < kCount; ++number) {
+        items[number] = {&next, number};
+        jobs[number] = {check_turn, &items[number], nullptr, nullptr, nullptr, THRMGR_SINGLE, 0};
+    }
+    rely_on_timers(kMillisecond); // so many jobs make the pool brisk
+    threadpool_t *pool = make_pool(1, maybe() ? 70 : 200, kIdleSeconds);
+    EXPECT(thrmgr_submit_batch(pool, jobs.data(), kCount, THRMGR_FOREVER, nullptr) == 0);
+    EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0);
+    EXPECT(next == kCount);
+    thrmgr_destroy(pool);
+}
+
+namespace {
+
+struct TwoRounds final : thrmgr::Task {
+    bool run() override {
+        const bool again = --rounds_left != 0;
+        rounds.add();
+        return again;
+    }
+
+    void schedule(threadpool_t *pool) {
+        rounds_left = 2;
+        EXPECT(thrmgr::api::unwrap(pool).schedule(*this) == 0);
+    }
+
+    int rounds_left = 0;
+    Tally rounds;
+};
+
+} // namespace
+
+SCENARIO(queue_runs_tasks_beside_a_job_that_waits_for_them) {
+    threadpool_t *pool = make_pool(2, 1);
+    TwoRounds first;
+    TwoRounds second;
+    Job job([&] { first.rounds.await(2); });
+    {
+        const Host other([&] { second.schedule(pool); });
+        first.schedule(pool);
+        job.submit(pool);
+    }
+    job.ended.await();
+    second.rounds.await(2);
+    thrmgr_destroy(pool);
+    EXPECT(first.rounds_left == 0 && second.rounds_left == 0);
+}
+
+SCENARIO(queue_gives_a_place_back_only_after_its_job) {
+    threadpool_t *pool = make_pool(one_or_two(), 1);
+    std::array<Job, 3> jobs;
+    jobs[0].submit(pool);
+    for (std::size_t index = 1; index < jobs.size(); ++index) {
+        jobs[index].submit(pool, nullptr, either_lane());
+        jobs[index - 1].expect_ended();
+    }
+    jobs.back().ended.await();
+    thrmgr_destroy(pool);
+}

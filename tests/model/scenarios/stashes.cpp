@@ -1,0 +1,76 @@
+// Jobs that a worker keeps in its stash.
+#include <array>
+
+#include "model/scenarios/support.hpp"
+
+using namespace model;
+
+SCENARIO(stash_of_a_blocked_parent_goes_to_another_worker) {
+    threadpool_t *pool = make_pool(2, kRoomToLend);
+    Job first;
+    Job second;
+    std::array<Job, 3> children;
+    Job parent([&] {
+        jobgroup_t *group = thrmgr_group_new();
+        for (Job &child : children) {
+            child.submit(pool, group);
+            if (maybe()) child.ended.await();
+        }
+        if (maybe()) wait_for(group);
+        thrmgr_group_release(group);
+    });
+    maybe_warm_up(pool, first, second);
+    parent.submit(pool);
+    for (const Job &child : children) child.ended.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(stash_hides_no_job_from_a_helper) {
+    threadpool_t *pool = make_pool(2, kRoomToLend);
+    jobgroup_t *group = thrmgr_group_new();
+    Job filler;
+    Job grandchild;
+    Job afterthought;
+    Job child([&] {
+        if (maybe()) settle();
+        grandchild.submit(pool, group);
+        grandchild.ended.await();
+    });
+    Job helper([&] {
+        child.started.await();
+        wait_for(group);
+    });
+    Job parent([&] {
+        filler.submit(pool); // it saturates the pool, which lets the stash open
+        child.submit(pool, group);
+        wait_for(group);
+        afterthought.submit(pool, group);
+    });
+    helper.submit(pool);
+    helper.started.await();
+    parent.submit(pool);
+    afterthought.ended.await();
+    thrmgr_destroy(pool);
+    thrmgr_group_release(group);
+}
+
+SCENARIO(stash_hides_no_job_from_terminate) {
+    threadpool_t *pool = make_pool(1, kRoomToLend);
+    jobgroup_t *group = thrmgr_group_new();
+    std::array<Job, 3> children;
+    Job late;
+    Tally terminated;
+    Job parent([&] {
+        for (Job &child : children) EXPECT(child.offer(pool, group) != EDEADLK);
+        terminated.await();
+        EXPECT(late.offer(pool, group) == ECANCELED);
+        wait_for(group);
+    });
+    parent.submit(pool);
+    maybe() ? settle() : parent.started.await();
+    thrmgr_group_terminate(group);
+    terminated.add();
+    thrmgr_destroy(pool);
+    for (const Job &child : children) EXPECT(child.started.value() == 0);
+    thrmgr_group_release(group);
+}

@@ -1,0 +1,156 @@
+// Sleeping, waking, starting and retiring workers.
+#include <array>
+
+#include "model/scenarios/support.hpp"
+
+using namespace model;
+
+namespace {
+
+// Jobs that end only if all of them run at once.
+struct Meeting {
+    explicit Meeting(int count) : size(count) {}
+
+    void convene(threadpool_t *pool) {
+        for (int index = 0; index < size; ++index) jobs[index].submit(pool, nullptr, either_lane());
+    }
+    void await() const {
+        for (int index = 0; index < size; ++index) jobs[index].ended.await();
+    }
+
+    const int size;
+    Tally arrived;
+    std::function<void()> meet = [this] {
+        arrived.add();
+        arrived.await(size);
+    };
+    std::array<Job, 3> jobs{Job(meet), Job(meet), Job(meet)};
+};
+
+} // namespace
+
+SCENARIO(workers_wake_for_a_job_that_comes_as_they_fall_asleep) {
+    threadpool_t *pool = make_pool(one_or_two(), 4, kIdleSeconds);
+    std::array<Job, 5> jobs;
+    for (Job &job : jobs) {
+        job.submit(pool, nullptr, either_lane());
+        job.ended.await();
+        if (choose(3) == 0) settle();
+    }
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_leave_no_job_behind_as_they_are_reaped) {
+    struct Threads {
+        int limit = one_or_two();
+        Tally live;
+    } threads;
+    thrmgr_config_t config = THRMGR_CONFIG_INIT;
+    config.max_threads = threads.limit;
+    config.idle_timeout_ms = 5;
+    config.context = &threads;
+    config.on_thread_start = [](void *context) {
+        Threads &all = *static_cast<Threads *>(context);
+        all.live.add();
+        EXPECT(all.live.value() <= all.limit);
+    };
+    config.on_thread_stop = [](void *context) { static_cast<Threads *>(context)->live.add(-1); };
+    threadpool_t *pool = nullptr;
+    EXPECT(thrmgr_create(&config, &pool) == 0);
+    std::array<Job, 3> jobs;
+    for (Job &job : jobs) {
+        job.submit(pool);
+        job.ended.await();
+        settle();
+        pass_time(6 * kMillisecond);
+    }
+    thrmgr_destroy(pool);
+    EXPECT(threads.live.value() == 0 && have_all_exited());
+}
+
+SCENARIO(workers_all_come_for_jobs_that_block) {
+    Meeting meeting(1 + one_or_two());
+    threadpool_t *pool = make_pool(meeting.size, 8);
+    Job first;
+    Job second;
+    maybe_warm_up(pool, first, second);
+    meeting.convene(pool);
+    meeting.await();
+    thrmgr_destroy(pool);
+    EXPECT(have_all_exited());
+}
+
+SCENARIO(workers_on_standby_step_in_when_short_jobs_start_to_block) {
+    Meeting meeting(1 + one_or_two());
+    threadpool_t *pool = make_pool(meeting.size, 8);
+    Job first;
+    Job second;
+    make_brisk(pool);
+    maybe_warm_up(pool, first, second);
+    make_brisk(pool);
+    meeting.convene(pool);
+    meeting.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_come_for_queued_jobs_when_the_pool_grows) {
+    threadpool_t *pool = make_pool(1, 8);
+    Meeting meeting(2);
+    {
+        const Host resizer([&] { EXPECT(thrmgr_resize(pool, choose(3), 2) == 0); });
+        meeting.convene(pool);
+    }
+    meeting.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_leave_no_job_behind_when_the_pool_shrinks) {
+    threadpool_t *pool = make_pool(3, 8);
+    Job first;
+    Job second;
+    Meeting meeting(one_or_two());
+    maybe_warm_up(pool, first, second);
+    {
+        const Host resizer([&] { EXPECT(thrmgr_resize(pool, 0, meeting.size) == 0); });
+        meeting.convene(pool);
+    }
+    meeting.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_that_fail_to_start_strand_no_accepted_job) {
+    conditions.starts_may_fail = true;
+    threadpool_t *pool = make_pool(2, 8, 0);
+    std::array<Job, 4> jobs;
+    for (Job &job : jobs) {
+        const int result = job.offer(pool);
+        EXPECT(result == 0 || result == ENOMEM);
+        if (result == 0) job.ended.await();
+    }
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_in_a_slow_stop_hook_hold_up_no_job) {
+    std::array<Job, 2> early;
+    Job late;
+    thrmgr_config_t config = THRMGR_CONFIG_INIT;
+    config.max_threads = 2;
+    config.context = &late;
+    config.on_thread_stop = [](void *job) { static_cast<Job *>(job)->ended.await(); };
+    config.idle_timeout_ms = -1;
+    threadpool_t *pool = nullptr;
+    EXPECT(thrmgr_create(&config, &pool) == 0);
+    Meeting meeting(2);
+    meeting.convene(pool);
+    meeting.await();
+    for (Job &job : early) { // so that a worker spins, and may become the lookout as it retires
+        job.submit(pool);
+        job.ended.await();
+    }
+    for (int steps = choose(8); steps != 0; --steps) yield();
+    EXPECT(thrmgr_resize(pool, 0, 1) == 0);
+    settle();
+    late.submit(pool);
+    late.ended.await();
+    thrmgr_destroy(pool);
+}

@@ -1,0 +1,40 @@
+// Takes the place of thrmgr/sys/thread.cpp and cpus.cpp.
+#include "model/shim/system.hpp"
+
+#include <cerrno>
+
+#include "sys/primitives.hpp"
+
+#include "sys/cpus.hpp"
+#include "sys/thread.hpp"
+
+namespace thrmgr::sys {
+
+ThreadSettings::ThreadSettings(pid_t /*thread*/) : policy_(0), nice_(0) {}
+ThreadSettings ThreadSettings::of_this_thread() { return ThreadSettings(0); }
+ThreadSettings ThreadSettings::of_main_thread() { return ThreadSettings(0); }
+void ThreadSettings::adopt() const {}
+int ThreadSettings::cpu_count() const { return 2; }
+int cgroup_cpu_limit(const std::string & /*root*/) { return 0; }
+
+int Thread::start(void *(*main)(void *), void *arg, std::size_t /*stack_size*/) {
+    if (model::conditions.starts_may_fail && model::choose(2) == 0) return EAGAIN;
+    handle_ = model::start_thread(main, arg);
+    return 0;
+}
+
+void Thread::join() {
+    if (handle_) model::join_thread(static_cast<int>(*handle_));
+    handle_.reset();
+}
+
+void Thread::detach() { handle_.reset(); }
+
+void name_this_thread(std::string_view /*name*/) {}
+
+void StackGauge::calibrate(std::size_t /*stack_size*/) {}
+bool StackGauge::is_half_used() const { return model::conditions.stacks_are_half_used; }
+
+int on_fork(void (* /*prepare*/)(), void (* /*parent*/)(), void (* /*child*/)()) { return 0; }
+
+} // namespace thrmgr::sys
