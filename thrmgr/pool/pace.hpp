@@ -18,12 +18,16 @@ public:
                 close_window(pace);
         }
         // Time that was spent on something other than jobs.
-        void exclude(sys::Nanos time) { excluded_ += time; }
+        void exclude(sys::Nanos time) {
+            excluded_ += time;
+            ++pauses_;
+        }
 
     private:
         void close_window(Pace &pace);
 
         int jobs_left_ = 1;
+        int pauses_ = 0;
         sys::Nanos opened_ = 0;
         sys::Nanos excluded_ = 0;
     };

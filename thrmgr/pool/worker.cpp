@@ -13,6 +13,9 @@ constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
 // lookout, and worth a system call to let a producer on this CPU run.
 constexpr Nanos kSpinSettles = 1 * sys::kMicrosecond;
 constexpr int kPollsPerClockRead = 8;
+// Work that keeps coming only after a yield may be from a producer on this very CPU. The kernel is
+// slow to part two threads that never sleep, but looks for an idle CPU at each wake-up.
+constexpr int kYieldingSpinsPerSleep = 32;
 // A worker that has caught up with a streaming producer stays off its cache lines for this many
 // pauses, so that the next look finds a batch rather than one job.
 constexpr int kStreamPauses = 16;
@@ -173,6 +176,11 @@ bool Worker::spin(Nanos since, bool was_streaming) {
         }
     }
     if (spent >= kSpinTime) return false;
+    yielding_spins = settled ? yielding_spins + 1 : 0;
+    if (yielding_spins == kYieldingSpinsPerSleep) {
+        yielding_spins = 0;
+        spinning_pays = false;
+    }
     meter.exclude(spent);
     return true;
 }
