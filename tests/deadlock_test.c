@@ -243,4 +243,29 @@ TEST(of_two_waits_that_cannot_fail_the_one_with_a_queued_job_runs_it) {
     thrmgr_destroy(second);
 }
 
+TEST(a_job_that_the_exclusive_holder_needs_runs_when_no_wait_can_fail) {
+    threadpool_t *gated = pool_new(1, 8);
+    threadpool_t *other = pool_new(1, 8);
+    jobgroup_t *running = thrmgr_group_new();
+    jobgroup_t *queued = thrmgr_group_new();
+    actor_t job = {0};
+    actor_t holder = {0};
+    tally_t tally = {0};
+    actor_start_job(&job, other, running);
+    actor_start_thread(&holder);
+    assert_int_equal(actor_do(&holder, call_exclusive_begin(gated, THRMGR_FOREVER)), 0);
+    submit(gated, in_group(queued, tally_job(&tally)));
+    actor_block_in(&job, call_function(wait_for_all, queued));
+    outlast_a_short_timeout();
+    assert_tally(&tally, 0, 0);
+    actor_begin(&holder, call_function(wait_for_all, running));
+    actor_finish(&job);
+    actor_result(&holder);
+    assert_tally(&tally, 1, 0);
+    assert_int_equal(actor_do(&holder, call_exclusive_end(gated)), 0);
+    actor_finish(&holder);
+    thrmgr_destroy(gated);
+    thrmgr_destroy(other);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

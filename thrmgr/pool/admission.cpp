@@ -16,7 +16,7 @@ constexpr int kLooksBeforeYield = 2;
 
 constexpr int kNobodyMakesRoom = -5;
 
-bool may_nest(const Worker &worker) {
+bool may_nest(Worker &worker) {
     return worker.inline_depth < THRMGR_INLINE_DEPTH_LIMIT && !worker.stack.is_half_used();
 }
 

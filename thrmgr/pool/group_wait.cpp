@@ -16,12 +16,14 @@ constexpr int kLooksBeforeYield = 8;
 class GroupWait final : public Wait {
 public:
     // `helps` is the pool whose jobs the caller runs, if any. `left_out` jobs may remain.
-    GroupWait(Group &group, Pool *helps, std::uint64_t left_out, Rank rank)
-        : Wait(rank),
+    // `way_out` is given for a call that cannot fail. With EDEADLK, it is set to a share with a
+    // queued job that the caller may run even through a closed gate, if there is one.
+    GroupWait(Group &group, Pool *helps, std::uint64_t left_out, Share **way_out)
+        : Wait(way_out != nullptr ? Rank::cannot_report : Rank::ordinary),
           group_(group),
           helps_(helps),
           left_out_(left_out),
-          can_report_(rank != Rank::cannot_report) {}
+          way_out_(way_out) {}
 
 private:
     int poll(Nanos &poll_again) override {
@@ -33,7 +35,10 @@ private:
         if (own != nullptr && helps_->queue().has_job_of(*own, true)) return kCanHelp;
         for (Share *share = group_.shares(); share != nullptr; share = share->next) {
             Queue &queue = share->pool->queue();
-            if (queue.gate_owner() == waiter_ && queue.has_job_of(*share, true)) return EDEADLK;
+            if (queue.gate_owner() == waiter_ && queue.has_job_of(*share, true)) {
+                if (way_out_ != nullptr) *way_out_ = share;
+                return EDEADLK;
+            }
             share->pool->workforce().retry_start();
         }
         return kPending;
@@ -55,31 +60,33 @@ private:
         return can;
     }
 
-    bool can_give_way() override {
-        for (Share *share = group_.shares(); !can_report_ && share != nullptr;
-             share = share->next) {
-            Queue &queue = share->pool->queue();
-            if (queue.gate_owner() == nullptr && queue.has_job_of(*share, false)) return true;
+    // An exclusive holder that is stuck on this very cycle stays blocked while the job runs.
+    bool can_give_way(WaitGraph &graph) override {
+        if (way_out_ == nullptr) return true;
+        for (*way_out_ = group_.shares(); *way_out_ != nullptr; *way_out_ = (*way_out_)->next) {
+            Queue &queue = (*way_out_)->pool->queue();
+            const Caller *holder = queue.gate_owner();
+            if (queue.has_job_of(**way_out_, false) &&
+                (holder == nullptr || !graph.is_live(holder)))
+                return true;
         }
-        return can_report_;
+        return false;
     }
 
     Group &group_;
     Pool *const helps_;
     const std::uint64_t left_out_;
-    const bool can_report_;
+    Share **const way_out_;
     const Caller *waiter_ = &Caller::self();
 };
 
-bool run_one(Share *share) {
+bool run_one(Share *share, bool through_gate = false) {
     if (share == nullptr) return false;
     Pool &pool = *share->pool;
     const bool at_work = Caller::self().runs_work_of(pool) != 0;
+    const Turn::Kind kind = at_work ? Turn::Kind::helped_job : Turn::Kind::guest_job;
     Turn turn;
-    if (!pool.queue().take_from(*share, at_work ? Turn::Kind::helped_job : Turn::Kind::guest_job,
-                                turn)) {
-        return false;
-    }
+    if (!pool.queue().take_from(*share, kind, at_work || through_gate, turn)) return false;
     pool.raise(turn.alarms);
     pool.run_nested(turn);
     return true;
@@ -122,16 +129,15 @@ bool ends_soon(Group &group, std::uint64_t left_out) {
     return false;
 }
 
-int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, Wait::Rank rank) {
+int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, Share **way_out) {
     const Group::Pin pin(group);
     for (;;) {
         Pool *const open = deadline.is_forever() ? pool_to_help() : nullptr;
-        if (open != nullptr && (run_stashed(group) || run_one(group.find_share(*open))) &&
-            group.outstanding() > left_out)
-            continue;
+        const bool ran = open != nullptr && (run_stashed(group) || run_job_of(group, *open));
         if (group.outstanding() <= left_out) return 0;
+        if (ran) continue;
         if (!deadline.forbids_waiting() && ends_soon(group, left_out)) return 0;
-        const int result = GroupWait(group, open, left_out, rank).block(&group, deadline);
+        const int result = GroupWait(group, open, left_out, way_out).block(&group, deadline);
         if (result != kCanHelp) return result;
     }
 }
@@ -152,14 +158,14 @@ bool run_job_of(Group &group, Pool &pool) { return run_one(group.find_share(pool
 int wait_for_group(Group &group, sys::Deadline deadline) {
     if (Caller::self().jobs_of(group) != 0) return EDEADLK;
     if (deadline.is_forever() && run_stashed(group)) return 0;
-    return help_and_wait(group, deadline, 0, Wait::Rank::ordinary);
+    return help_and_wait(group, deadline, 0, nullptr);
 }
 
 int wait_for_group_regardless(Group &group) {
     const std::uint64_t own = Caller::self().jobs_of(group);
-    for (bool warned = false;
-         help_and_wait(group, sys::Deadline::forever(), own, Wait::Rank::cannot_report) != 0;) {
-        bool ran = false;
+    Share *way_out = nullptr;
+    for (bool warned = false; help_and_wait(group, sys::Deadline::forever(), own, &way_out) != 0;) {
+        bool ran = run_one(std::exchange(way_out, nullptr), true);
         for (Share *share = group.shares(); share != nullptr; share = share->next) {
             while (run_one(share)) ran = true;
         }

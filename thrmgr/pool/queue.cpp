@@ -178,11 +178,11 @@ unsigned Queue::due_alarms(bool out_of_work) {
     return due;
 }
 
-bool Queue::take_from(Share &share, Turn::Kind kind, Turn &turn) {
+bool Queue::take_from(Share &share, Turn::Kind kind, bool through_gate, Turn &turn) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
     const Caller *owner = gate_owner();
-    if (kind == Turn::Kind::guest_job && owner != nullptr && owner != &Caller::self()) return false;
+    if (!through_gate && owner != nullptr && owner != &Caller::self()) return false;
     for (Lane &lane : lanes_) {
         const Ticket ticket = lane.oldest_of(share);
         if (ticket == 0) continue;

@@ -130,9 +130,9 @@ public:
     // Hands in the turn's work and, if `take`, replaces it with the next. False if there is none.
     bool exchange(Turn &turn, bool take);
 
-    // Takes the share's oldest job, as the given kind. Otherwise, with `watch`, the group's
-    // address is woken when one is queued. A guest gets none while another thread is exclusive.
-    bool take_from(Share &share, Turn::Kind kind, Turn &turn);
+    // Takes the share's oldest job, as the given kind. Another thread's gate stops it, unless told.
+    bool take_from(Share &share, Turn::Kind kind, bool through_gate, Turn &turn);
+    // If not, and with `watch`, the group's address is woken when one is queued.
     bool has_job_of(Share &share, bool watch);
 
     // Recalls the stash and opens it anew, if the pool has room to spare and no worker would have

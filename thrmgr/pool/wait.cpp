@@ -139,10 +139,10 @@ void WaitGraph::settle() {
 }
 
 // Failing a wait that nobody needs would free nobody. Among equals the searcher gives way.
-Wait &WaitGraph::victim() const {
+Wait &WaitGraph::victim() {
     Wait *chosen = nullptr;
     for (Wait *wait = reached_; wait != nullptr; wait = wait->next_reached_) {
-        if (wait->live_ || !wait->needed_ || !wait->can_give_way()) continue;
+        if (wait->live_ || !wait->can_give_way(*this) || !wait->needed_) continue;
         if (chosen == nullptr || wait->rank_ > chosen->rank_ ||
             (wait == &root_ && wait->rank_ == chosen->rank_)) {
             chosen = wait;

@@ -46,7 +46,7 @@ protected:
     virtual bool can_end(WaitGraph &graph) = 0;
 
     // Would the cycle be broken if this wait were told that it is on one? Called as can_end is.
-    virtual bool can_give_way() { return true; }
+    virtual bool can_give_way(WaitGraph & /*graph*/) { return true; }
 
     // For a wait that sleeps on something other than its key. Any thread may call rouse.
     virtual void sleep(sys::Parking &parking, Nanos until) { parking.sleep_until(until); }
@@ -111,7 +111,7 @@ private:
     bool depends_on(Wait &wait);
     void reach(Wait &wait);
     void settle();
-    [[nodiscard]] Wait &victim() const;
+    [[nodiscard]] Wait &victim();
 
     Wait &root_;
     std::uint64_t search_;

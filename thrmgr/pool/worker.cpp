@@ -34,7 +34,7 @@ void Worker::live() {
     Caller::self().employer = &pool;
     settings.thread.adopt();
     sys::name_this_thread(settings.name);
-    stack.calibrate(settings.config.stack_size);
+    stack.mark_top();
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker starts", settings.name.c_str());
 
     work_shift();

@@ -106,11 +106,22 @@ void name_this_thread(std::string_view name) {
     pthread_setname_np(pthread_self(), kept.data());
 }
 
-void StackGauge::calibrate(std::size_t stack_size) {
-    halfway_ = stack_position() - effective_stack_size(stack_size) / 2;
-}
+void StackGauge::mark_top() { top_ = stack_position(); }
 
-bool StackGauge::is_half_used() const { return stack_position() < halfway_; }
+// The size that was asked for says little, since the host's thread-local data is carved out of it.
+bool StackGauge::is_half_used() {
+    if (pthread_attr_t attributes;
+        bottom_ == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *bottom = nullptr;
+        std::size_t size = 0;
+        pthread_attr_getstack(&attributes, &bottom, &size);
+        pthread_attr_destroy(&attributes);
+        bottom_ = reinterpret_cast<std::uintptr_t>(bottom);
+    }
+    // Asking needs memory. Without an answer, only the least that any thread has is safe.
+    const std::size_t usable = bottom_ != 0 ? top_ - bottom_ : kLeastStack / 4;
+    return top_ - stack_position() > usable / 2;
+}
 
 int on_fork(void (*prepare)(), void (*parent)(), void (*child)()) {
     return pthread_atfork(prepare, parent, child);

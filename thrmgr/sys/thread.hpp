@@ -59,12 +59,13 @@ void name_this_thread(std::string_view name);
 // Tells a thread how much of its stack is left.
 class StackGauge {
 public:
-    // To be called near the top of the thread's stack, with what Thread::start was given.
-    void calibrate(std::size_t stack_size);
-    [[nodiscard]] bool is_half_used() const;
+    // To be called near the top of the thread's stack.
+    void mark_top();
+    [[nodiscard]] bool is_half_used();
 
 private:
-    std::uintptr_t halfway_ = 0;
+    std::uintptr_t top_ = 0;
+    std::uintptr_t bottom_ = 0; // 0 until it is known
 };
 
 // Registers handlers with pthread_atfork. Returns 0 or ENOMEM.
