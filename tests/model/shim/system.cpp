@@ -32,8 +32,8 @@ void Thread::detach() { handle_.reset(); }
 
 void name_this_thread(std::string_view /*name*/) {}
 
-void StackGauge::calibrate(std::size_t /*stack_size*/) {}
-bool StackGauge::is_half_used() const { return model::conditions.stacks_are_half_used; }
+void StackGauge::mark_top() {}
+bool StackGauge::is_half_used() { return model::conditions.stacks_are_half_used; }
 
 int on_fork(void (* /*prepare*/)(), void (* /*parent*/)(), void (* /*child*/)()) { return 0; }
 
