@@ -15,9 +15,9 @@ constexpr int kLooksBeforeYield = 64;
 
 // An exception ends the process, as in a job. The unwinding of pthread_exit, which is no C++
 // exception, goes through.
-void call_done(const thrmgr_request_t &given, int status) {
+void call_done(void (*done)(void *, int), void *arg, int status) {
     try {
-        if (given.done != nullptr) given.done(given.arg, status);
+        if (done != nullptr) done(arg, status);
     } catch (...) {
         if (std::current_exception()) std::terminate();
         throw;
@@ -40,16 +40,10 @@ public:
 
     ~Delivery() {
         if (!granted_) return;
+        const bool stale = scheduler_.is_stale(); // a done has forked, and this is the child
+        const bool doorbell_wanted = !stale && settle();
         if (--scheduler_.delivery_depth_ == 0)
             scheduler_.deliverer_.store(nullptr, std::memory_order_release);
-        if (scheduler_.is_stale()) return; // a done has forked, and this is the child
-        RequestTable::Records surplus;
-        bool doorbell_wanted = false;
-        {
-            const Guard guard(scheduler_.lock_);
-            surplus = scheduler_.table_.take_surplus();
-            doorbell_wanted = scheduler_.doorbell_wanted_;
-        }
         // The role is free by now, so a poll that was turned away hears of what is left.
         if (doorbell_wanted) scheduler_.update_doorbell();
     }
@@ -60,6 +54,16 @@ public:
     [[nodiscard]] bool granted() const { return granted_; }
 
 private:
+    // Tells the workers what is left, and gives back what a burst took. True if fd has been called.
+    bool settle() {
+        RequestTable::Records surplus;
+        const Guard work(scheduler_.work_lock_);
+        const Guard intake(scheduler_.intake_lock_);
+        surplus = scheduler_.table_.take_surplus();
+        scheduler_.deliverer_has_some_ = !scheduler_.completions_.empty();
+        return scheduler_.doorbell_wanted_;
+    }
+
     sys::NoCancel no_cancel_;
     Visit visit_;
     Scheduler &scheduler_;
@@ -75,10 +79,11 @@ private:
     int poll(Nanos & /*poll_again*/) override {
         Pool &pool = scheduler_.pool_;
         const bool helps = pool_to_help() == &pool;
-        if (scheduler_.watch(helps ? Interest::queued_work_too : Interest::completions) !=
-                Outlook::pending ||
-            scheduler_.beacon_.shows(kStop)) {
-            return 0;
+        if (scheduler_.watch() != Outlook::pending || scheduler_.beacon_.shows(kStop)) return 0;
+        if (helps) {
+            // A voucher that the look below misses is listed after this.
+            const Guard guard(scheduler_.intake_lock_);
+            scheduler_.helper_waits_ = true;
         }
         const bool holds_gate = pool.queue().gate_owner() == &Caller::self();
         if ((helps || holds_gate) && pool.queue().has_job_of(*scheduler_.share_, false))
@@ -90,12 +95,12 @@ private:
     // One completion is enough, since its done may be what the others wait for.
     bool can_end(WaitGraph &graph) override {
         {
-            const Guard guard(scheduler_.lock_);
-            if (!scheduler_.completions_.empty() || scheduler_.beacon_.shows(kNews | kStop))
-                return true;
-            for (const Request &request : scheduler_.running_) {
-                if (graph.is_live(request.thread)) return true;
+            const Guard guard(scheduler_.work_lock_);
+            if (!scheduler_.ended_.empty() || scheduler_.beacon_.shows(kNews | kStop)) return true;
+            for (const Running &work : scheduler_.running_) {
+                if (graph.is_live(work.thread)) return true;
             }
+            scheduler_.fetch_accepted();
             if (scheduler_.queued_.empty()) return scheduler_.running_.empty();
         }
         return scheduler_.pool_.workforce().can_start_work(graph);
@@ -118,21 +123,24 @@ int Scheduler::run() {
             if (is_stale()) return ESTALE;
             continue;
         }
-        const Outlook outlook = watch(Interest::completions);
+        const Outlook outlook = watch();
         if (outlook == Outlook::idle) break;
         if (const int error = outlook == Outlook::pending ? await_news() : 0) return error;
     }
     return 0;
 }
 
-// The flag is lowered before the look, and whoever changes the outlook after the look finds the
-// interest. So while the outlook is as this returned it, or the flag is up, no news is missed.
-Scheduler::Outlook Scheduler::watch(Interest interest) {
+// For a deliverer that has no completion in hand. The flag is lowered before the look, and whoever
+// ends a request after the look raises it, so no completion is missed.
+Scheduler::Outlook Scheduler::watch() {
     beacon_.lower(kNews);
-    const Guard guard(lock_);
-    if (!completions_.empty()) return Outlook::completions;
-    if (queued_.empty() && running_.empty()) return Outlook::idle;
-    interest_ = interest;
+    const Guard guard(work_lock_);
+    if (!ended_.empty()) return Outlook::completions;
+    if (queued_.empty() && running_.empty()) {
+        const Guard intake(intake_lock_);
+        if (accepted_.empty()) return Outlook::idle;
+    }
+    runner_waits_ = true;
     return Outlook::pending;
 }
 
@@ -154,29 +162,36 @@ int Scheduler::await_news() {
     return result;
 }
 
-bool Scheduler::deliver_one() {
-    thrmgr_request_t given;
-    int status = 0;
+void Scheduler::fetch_ended() {
+    RequestList ended;
     {
-        const Guard guard(lock_);
-        Request *request = completions_.pop();
-        if (request == nullptr) return false;
-        given = request->given;
-        status = request->status;
+        const Guard guard(work_lock_);
+        std::swap(ended, ended_);
+        if (!ended.empty()) deliverer_has_some_ = true;
+    }
+    completions_.push_all(ended, [](Request & /*request*/) {});
+}
+
+bool Scheduler::deliver_one() {
+    if (completions_.empty() || priorities_differ_.load(std::memory_order_relaxed)) fetch_ended();
+    Request *request = completions_.pop();
+    if (request == nullptr) return false;
+    const auto done = request->done;
+    void *arg = request->arg;
+    const int status = request->state == Request::State::cancelled ? ECANCELED : 0;
+    {
+        const Guard guard(intake_lock_);
         table_.drop_hold(*request);
     }
-    call_done(given, status);
+    call_done(done, arg, status);
     return true;
 }
 
 std::size_t Scheduler::poll() {
     const Delivery delivery(*this);
     if (!delivery.granted()) return 0;
-    std::size_t waiting = 0;
-    {
-        const Guard guard(lock_);
-        waiting = completions_.size();
-    }
+    fetch_ended();
+    const std::size_t waiting = completions_.size();
     std::size_t delivered = 0;
     while (delivered < waiting && !is_stale() && deliver_one()) ++delivered;
     return delivered;
@@ -185,22 +200,22 @@ std::size_t Scheduler::poll() {
 int Scheduler::fd() {
     const Visit visit(*this);
     {
-        const Guard guard(lock_);
+        const Guard guard(work_lock_);
         if (std::exchange(doorbell_wanted_, true)) return doorbell_.fd();
     }
     update_doorbell();
     return doorbell_.fd();
 }
 
-// Called after the first completion joins the queue, and after each delivery. Calls look at the
-// queue one at a time, so the last of them leaves the descriptor right. It rings even if it has
+// Called when a completion is the only one, and after each delivery. Calls look one
+// at a time, so the last of them leaves the descriptor right. It rings even if it has
 // rung before, since an edge-triggered loop has to hear of what a poll left behind.
 void Scheduler::update_doorbell() {
     const Guard in_order(doorbell_mutex_);
     bool waiting = false;
     {
-        const Guard guard(lock_);
-        waiting = !completions_.empty();
+        const Guard guard(work_lock_);
+        waiting = has_completions();
     }
     if (waiting) {
         doorbell_.ring();
@@ -231,7 +246,10 @@ int Scheduler::destroy() {
 void Scheduler::abandon_after_fork() {
     doorbell_.close();
     // A thread that is gone may have left the records half changed, and then they cannot be freed.
-    if (lock_.is_held() || (delivering_here() && std::exchange(destroyed_, true))) return;
+    const bool is_whole =
+        !work_lock_.is_held() && !intake_lock_.is_held() &&
+        (delivering_here() || deliverer_.load(std::memory_order_relaxed) == nullptr);
+    if (!is_whole || (delivering_here() && std::exchange(destroyed_, true))) return;
     // Only this thread's own calls are still under way.
     references_.store(1 + (delivering_here() ? delivery_depth_ : 0), std::memory_order_relaxed);
     release();

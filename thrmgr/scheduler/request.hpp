@@ -1,12 +1,12 @@
 // A scheduler's record of one request, the queue that orders records, and the table that owns them.
 // Only taking a record from the table allocates, so nothing can fail once a request is accepted.
-// The scheduler's lock guards all three.
 #pragma once
 
 #include <thrmgr/scheduler.h>
 
 #include <memory>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "pool/frame.hpp"
@@ -15,31 +15,40 @@ namespace thrmgr {
 
 class Scheduler;
 
-struct Request {
-    enum class State : std::uint8_t { offered, queued, running, ended };
+struct alignas(sys::kCacheLine) Request {
+    // A record keeps its last request's state until the next one reaches the queue.
+    enum class State : std::uint8_t { queued, running, finished, cancelled };
 
     struct GoesFirst {
         bool operator()(const Request *one, const Request *other) const {
-            return one->given.priority != other->given.priority
-                       ? one->given.priority > other->given.priority
-                       : one->arrival < other->arrival;
+            return one->priority != other->priority ? one->priority > other->priority
+                                                    : one->arrival < other->arrival;
         }
     };
     using Tree = std::set<Request *, GoesFirst>;
 
-    sys::Links<Request> links; // in a queue, among the running, or among the free
+    // One cache line, which is all that travels to the worker and back.
+    sys::Links<Request> links; // in one list or queue at a time
     std::uint64_t arrival = 0; // in its queue
-    State state = State::ended;
-    std::uint8_t holds = 0;   // the record is free at 0
-    Atomic<bool> stop{false}; // its work reads this without the lock
-    int status = 0;
-    const Caller *thread = nullptr; // that runs its work
+    thrmgr_fn work = nullptr;
+    void (*done)(void *arg, int status) = nullptr;
+    void *arg = nullptr;
+    const char *name = nullptr;
+    int priority = 0;
+    State state = State::finished; // changes under the work lock
+    Atomic<bool> stop{false};      // its work reads this without a lock
+    bool in_tree = false;
 
-    thrmgr_request_t given{};
-    std::uint64_t id = 0;
+    // Guarded by the intake lock.
+    alignas(sys::kCacheLine) std::uint64_t id = 0;
+    int holds = 0; // the record is free at 0
+    bool listed = false;
+
     Scheduler *scheduler = nullptr; // never changes
     Tree::node_type node;           // empty while the request is in a tree
 };
+
+using RequestList = sys::List<Request>;
 
 // Highest priority first, and equals in order of arrival. A request that passes nobody, as when all
 // have one priority, joins a list in constant time; any other goes to a tree.
@@ -51,16 +60,27 @@ public:
     void push(Request &request) {
         request.arrival = ++arrivals_;
         ++size_;
-        if (in_order_.empty() || request.given.priority <= in_order_.back()->given.priority) {
-            in_order_.push_back(request);
-        } else {
+        request.in_tree = !in_order_.empty() && request.priority > in_order_.back()->priority;
+        if (request.in_tree) {
             passing_.insert(std::move(request.node));
+        } else {
+            in_order_.push_back(request);
+        }
+    }
+
+    // Empties a list into the queue, and shows each request to `note` first.
+    template <typename Note>
+    void push_all(RequestList list, Note note) {
+        for (Request *next = list.front(); next != nullptr;) {
+            Request &request = *std::exchange(next, next->links.next);
+            note(request);
+            push(request);
         }
     }
 
     void remove(Request &request) {
         --size_;
-        if (request.node.empty()) {
+        if (request.in_tree) {
             request.node = passing_.extract(&request);
         } else {
             in_order_.remove(request);
@@ -81,7 +101,7 @@ public:
 private:
     std::size_t size_ = 0;
     std::uint64_t arrivals_ = 0;
-    sys::List<Request> in_order_;
+    RequestList in_order_;
     Request::Tree passing_;
 };
 
@@ -90,14 +110,16 @@ class RequestTable {
 public:
     using Records = std::vector<std::unique_ptr<Request>>;
 
-    // A record with a new id, which is never 0. Null if there is no memory.
-    Request *take(Scheduler &scheduler, std::uint8_t holds) {
+    [[nodiscard]] std::size_t taken() const { return taken_; }
+
+    // A record with one hold and a new id, which is never 0. Null if there is no memory.
+    Request *take(Scheduler &scheduler) {
         if (free_.empty() && !grow(scheduler)) return nullptr;
         Request *request = free_.back();
         free_.remove(*request);
         ++taken_;
         request->id = (++serial_ << kIndexBits) | (request->id & kIndexMask);
-        request->holds = holds;
+        request->holds = 1;
         return request;
     }
 
@@ -119,7 +141,7 @@ private:
 
     bool grow(Scheduler &scheduler);
 
-    sys::List<Request> free_;
+    RequestList free_;
     std::size_t taken_ = 0;
     std::uint64_t serial_ = 0;
     Records records_; // indices count from 1

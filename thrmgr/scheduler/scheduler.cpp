@@ -22,38 +22,152 @@ int Scheduler::request(const thrmgr_request_t &given, sys::Deadline deadline, st
     // A closing pool takes grouped jobs from its own jobs, but a request is new work.
     if (Caller::self().frame != nullptr && pool_.queue().state() != Queue::State::open)
         return ESHUTDOWN;
-    const Visit visit(*this);
     Request *request = nullptr;
     {
-        // The record is held by this call, by its voucher, and by its completion.
-        const Guard guard(lock_);
-        request = table_.take(*this, 3);
+        const Guard guard(intake_lock_);
+        request = new_request(given);
         if (request == nullptr) return ENOMEM;
-        request->given = given;
-        request->state = Request::State::offered;
-        request->stop.store(false, std::memory_order_relaxed);
+        // Once the voucher is accepted, done may free the place that the id goes to.
+        id = request->id;
+        // An offer neither blocks nor runs user code, so the lock can span it and the listing.
+        const thrmgr_job_t voucher{run_voucher,   this, drop_voucher, nullptr, nullptr,
+                                   THRMGR_SINGLE, 0};
+        Submission submission{.jobs = {&voucher, 1}, .share = share_};
+        Queue::Offer how;
+        if (pool_.queue().offer(submission, how) == 0) [[likely]] {
+            list(*request);
+            return 0;
+        }
+        request->holds += 2; // for this call and for the voucher, beside the one for its done
     }
-    // Once the voucher is accepted, done may free the place that the id goes to.
-    id = request->id;
+    const int result = submit_unlocked(*request, deadline);
+    if (result != 0) id = 0;
+    return result == ECANCELED ? ESHUTDOWN : result; // only destroy terminates the group
+}
 
-    const thrmgr_job_t voucher{run_voucher,   request, drop_voucher, nullptr, nullptr,
-                               THRMGR_SINGLE, 0};
+Request *Scheduler::new_request(const thrmgr_request_t &given) {
+    if (table_.taken() == 0) usual_priority_ = given.priority;
+    const bool differed = priorities_differ_.load(std::memory_order_relaxed);
+    const bool differ = table_.taken() != 0 && (differed || given.priority != usual_priority_);
+    if (differ != differed) priorities_differ_.store(differ, std::memory_order_relaxed);
+
+    Request *request = table_.take(*this);
+    if (request == nullptr) return nullptr;
+    request->work = given.work;
+    request->done = given.done;
+    request->arg = given.arg;
+    request->name = given.name;
+    request->priority = given.priority;
+    request->stop.store(false, std::memory_order_relaxed);
+    request->listed = false;
+    return request;
+}
+
+// This submit may block, or run the voucher itself. So the voucher carries its request, and
+// whichever of the two comes to the lock first lists it.
+int Scheduler::submit_unlocked(Request &request, sys::Deadline deadline) {
+    const Visit visit(*this);
+    const thrmgr_job_t voucher{[](void *carried) { run_voucher(unload(carried)); },
+                               &request,
+                               [](void *carried) { drop_voucher(unload(carried)); },
+                               nullptr,
+                               nullptr,
+                               THRMGR_SINGLE,
+                               0};
     Submission submission{.jobs = {&voucher, 1}, .share = share_};
     const int result = pool_.submit(submission, deadline);
 
+    const Guard guard(intake_lock_);
+    if (result == 0) {
+        list(request);
+    } else {
+        request.holds = 1;
+    }
+    table_.drop_hold(request);
+    return result;
+}
+
+// Turns a voucher's request into its scheduler, which is what a plain voucher carries.
+void *Scheduler::unload(void *carried) {
+    Request &request = *static_cast<Request *>(carried);
+    Scheduler &self = *request.scheduler;
+    const Guard guard(self.intake_lock_);
+    self.list(request);
+    self.table_.drop_hold(request);
+    return &self;
+}
+
+// The helper is woken under the lock, which done needs: after that the scheduler may be gone.
+void Scheduler::list(Request &request) {
+    if (std::exchange(request.listed, true)) return;
+    accepted_.push_back(request);
+    if (std::exchange(helper_waits_, false)) beacon_.raise(kNews);
+}
+
+void Scheduler::fetch_accepted() {
+    RequestList accepted;
+    {
+        const Guard guard(intake_lock_);
+        std::swap(accepted, accepted_);
+    }
+    queued_.push_all(accepted, [](Request &request) { request.state = Request::State::queued; });
+}
+
+Request *Scheduler::take_best() {
+    if (queued_.empty() || priorities_differ_.load(std::memory_order_relaxed)) fetch_accepted();
+    return queued_.pop();
+}
+
+// One request's time on a worker, which ends through pthread_exit too.
+class Scheduler::Work {
+public:
+    explicit Work(Scheduler &scheduler) : scheduler_(scheduler) {
+        const Guard guard(scheduler_.work_lock_);
+        request_ = scheduler_.take_best();
+        if (request_ == nullptr) return;
+        request_->state = Request::State::running;
+        scheduler_.running_.push_back(running_);
+    }
+
+    ~Work() {
+        if (request_ == nullptr) return;
+        frame_.stop = nullptr;
+        News news;
+        {
+            const Guard guard(scheduler_.work_lock_);
+            scheduler_.running_.remove(running_);
+            news = scheduler_.end(*request_, Request::State::finished);
+        }
+        scheduler_.announce(news);
+    }
+
+    Work(const Work &) = delete;
+    Work &operator=(const Work &) = delete;
+
+    void run() {
+        if (request_ == nullptr) return;
+        frame_.stop = &request_->stop;
+        if (request_->name != nullptr) frame_.set_task(nullptr, request_->name);
+        request_->work(request_->arg);
+    }
+
+private:
+    Scheduler &scheduler_;
+    Frame &frame_ = *Caller::self().frame; // the voucher's
+    Request *request_;
+    Running running_;
+};
+
+void Scheduler::run_voucher(void *scheduler) { Work(*static_cast<Scheduler *>(scheduler)).run(); }
+
+void Scheduler::drop_voucher(void *scheduler) {
+    Scheduler &self = *static_cast<Scheduler *>(scheduler);
     News news;
     {
-        const Guard guard(lock_);
-        if (result == 0) {
-            queue_if_offered(*request, news);
-        } else {
-            request->holds = 1;
-        }
-        table_.drop_hold(*request);
+        const Guard guard(self.work_lock_);
+        if (Request *best = self.take_best()) news = self.end(*best, Request::State::cancelled);
     }
-    announce(news);
-    if (result != 0) id = 0;
-    return result == ECANCELED ? ESHUTDOWN : result; // only destroy terminates the group
+    self.announce(news);
 }
 
 int Scheduler::cancel(std::uint64_t id) {
@@ -61,100 +175,38 @@ int Scheduler::cancel(std::uint64_t id) {
     News news;
     Turn withdrawn;
     {
-        const Guard guard(lock_);
-        Request *request = table_.find(id);
+        const Guard guard(work_lock_);
+        fetch_accepted();
+        Request *request = find_unended(id);
         if (request == nullptr) return ENOENT;
         if (request->state == Request::State::running) {
-            // Pairs with the acquire in is_cancelled.
-            request->stop.store(true, std::memory_order_release);
+            request->stop.store(true, std::memory_order_release); // for is_cancelled's acquire
             return EBUSY;
         }
-        if (request->state != Request::State::queued) return ENOENT;
         queued_.remove(*request);
-        complete(*request, ECANCELED, news);
-        // Under the lock, or a voucher that found nothing meanwhile would be taken out twice. The
-        // newest goes, so that cancelling costs the other requests no turn.
-        if (pool_.queue().withdraw_newest(*share_, withdrawn))
-            redeem(*static_cast<Request *>(withdrawn.job.arg), news);
+        news = end(*request, Request::State::cancelled);
+        // The newest voucher goes, so that cancelling costs the other requests no turn.
+        if (pool_.queue().withdraw_newest(*share_, withdrawn) && withdrawn.job.arg != this)
+            unload(withdrawn.job.arg);
     }
     if (withdrawn.kind != Turn::Kind::nothing) pool_.hand_in(withdrawn);
     announce(news);
     return 0;
 }
 
-void Scheduler::run_voucher(void *own) {
-    // The work ends through pthread_exit too.
-    const auto end = [](Request *request) { request->scheduler->end_work(*request); };
-    auto &carried = *static_cast<Request *>(own);
-    const std::unique_ptr<Request, decltype(end)> request(carried.scheduler->start_best(carried));
-    if (!request) return;
-    Frame &frame = *Caller::self().frame;
-    frame.stop = &request->stop;
-    if (request->given.name != nullptr) frame.set_task(nullptr, request->given.name);
-    request->given.work(request->given.arg);
+// The work lock keeps such a request from ending, and so its record from being freed.
+Request *Scheduler::find_unended(std::uint64_t id) {
+    const Guard guard(intake_lock_);
+    Request *request = table_.find(id);
+    return request != nullptr && request->state <= Request::State::running ? request : nullptr;
 }
 
-Request *Scheduler::start_best(Request &own) {
-    News news;
-    Request *best = nullptr;
-    {
-        const Guard guard(lock_);
-        redeem(own, news);
-        best = queued_.pop();
-        if (best != nullptr) {
-            best->state = Request::State::running;
-            best->thread = &Caller::self();
-            running_.push_back(*best);
-        }
-    }
-    announce(news);
-    return best;
-}
-
-void Scheduler::end_work(Request &request) {
-    Caller::self().frame->stop = nullptr;
-    News news;
-    {
-        const Guard guard(lock_);
-        running_.remove(request);
-        complete(request, 0, news);
-    }
-    announce(news);
-}
-
-void Scheduler::drop_voucher(void *own) {
-    auto &carried = *static_cast<Request *>(own);
-    Scheduler &self = *carried.scheduler;
-    News news;
-    {
-        const Guard guard(self.lock_);
-        self.redeem(carried, news);
-        if (Request *best = self.queued_.pop()) self.complete(*best, ECANCELED, news);
-    }
-    self.announce(news);
-}
-
-// The requester and the voucher both come here, in either order.
-void Scheduler::queue_if_offered(Request &request, News &news) {
-    if (request.state != Request::State::offered) return;
-    request.state = Request::State::queued;
-    queued_.push(request);
-    if (interest_ != Interest::queued_work_too) return;
-    interest_ = Interest::nothing;
-    news.for_runner = true;
-}
-
-void Scheduler::redeem(Request &own, News &news) {
-    queue_if_offered(own, news);
-    table_.drop_hold(own);
-}
-
-void Scheduler::complete(Request &request, int status, News &news) {
-    request.state = Request::State::ended;
-    request.status = status;
-    news.for_doorbell = doorbell_wanted_ && completions_.empty();
-    completions_.push(request);
-    if (std::exchange(interest_, Interest::nothing) != Interest::nothing) news.for_runner = true;
+Scheduler::News Scheduler::end(Request &request, Request::State how) {
+    const News news{.for_runner = std::exchange(runner_waits_, false),
+                    .for_doorbell = doorbell_wanted_ && !has_completions()};
+    request.state = how;
+    ended_.push_back(request);
+    return news;
 }
 
 void Scheduler::announce(News news) {

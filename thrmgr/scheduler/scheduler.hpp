@@ -5,14 +5,20 @@
 // is dropped, it cancels the best. The vouchers form a group, which gives waiting for them, running
 // them from a waiting worker, and dropping them all.
 //
-// No queued request lacks a voucher. Count the vouchers that are not yet redeemed and whose own
-// request has been queued. Under the lock:
-//  - a request is queued only after its voucher is accepted, and no later than it is redeemed,
-//    which adds one of each;
-//  - redeeming a voucher takes out a queued request, if there is any;
-//  - cancelling takes out one request and at most one voucher. If all have left the lane already,
-//    one is spare, and will find nothing to do.
+// A request goes from the `accepted_` list to the `queued_` queue, to a worker, to the `ended_`
+// list and to the deliverer's `completions_` queue. Requesters have one lock and workers another,
+// and a list crosses between them whole. While all requests have one priority, nothing in a list
+// can pass anything in the queue after it, so a list is fetched only when that queue is empty.
 //
+// No waiting request lacks a voucher. Count the requests that are accepted or queued, and the
+// vouchers whose own request has been listed and that have yet to look at the queue:
+//  - a request is listed only once its voucher is accepted, and before that voucher can find the
+//    queue and the list both empty, which adds one of each;
+//  - a voucher takes a request, if there is any;
+//  - cancelling takes out one request and at most one voucher, under one hold of the work lock. If
+//    all have left the lane already, one is spare, and may find nothing to do.
+//
+// Locks are taken in this order: the doorbell's, the work lock, the intake lock, the pool's.
 // scheduler.cpp takes a request to the end of its work, and delivery.cpp from there to its done.
 #pragma once
 
@@ -44,6 +50,7 @@ public:
     int destroy();
 
 private:
+    class Work;
     class Delivery;
     class CompletionWait;
 
@@ -65,9 +72,6 @@ private:
     static constexpr sys::Beacon::Flags kNews = 1;
     static constexpr sys::Beacon::Flags kStop = 2;
 
-    // What the thread in run has asked to hear of. It is told once, and then has to ask again.
-    enum class Interest : std::uint8_t { nothing, completions, queued_work_too };
-
     // Whom a change calls for, once the lock is let go.
     struct News {
         bool for_runner = false;
@@ -82,13 +86,19 @@ private:
         if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
     }
 
-    static void run_voucher(void *own);
-    static void drop_voucher(void *own);
-    Request *start_best(Request &own);
-    void end_work(Request &request);
-    void queue_if_offered(Request &request, News &news) REQUIRES(lock_);
-    void redeem(Request &own, News &news) REQUIRES(lock_);
-    void complete(Request &request, int status, News &news) REQUIRES(lock_);
+    Request *new_request(const thrmgr_request_t &given) REQUIRES(intake_lock_);
+    int submit_unlocked(Request &request, sys::Deadline deadline);
+    void list(Request &request) REQUIRES(intake_lock_);
+    static void *unload(void *carried);
+    static void run_voucher(void *scheduler);
+    static void drop_voucher(void *scheduler);
+    void fetch_accepted() REQUIRES(work_lock_);
+    Request *find_unended(std::uint64_t id) REQUIRES(work_lock_);
+    Request *take_best() REQUIRES(work_lock_);
+    News end(Request &request, Request::State how) REQUIRES(work_lock_);
+    [[nodiscard]] bool has_completions() const REQUIRES(work_lock_) {
+        return deliverer_has_some_ || !ended_.empty();
+    }
     void announce(News news);
 
     [[nodiscard]] bool is_own_work() const { return Caller::self().jobs_of(vouchers_) != 0; }
@@ -96,9 +106,10 @@ private:
         return deliverer_.load(std::memory_order_relaxed) == &Caller::self();
     }
     void update_doorbell();
+    void fetch_ended();
     bool deliver_one();
     enum class Outlook : std::uint8_t { idle, completions, pending };
-    Outlook watch(Interest interest);
+    Outlook watch();
     int await_news();
     void abandon_after_fork();
 
@@ -106,13 +117,30 @@ private:
     Share *share_ = nullptr;
     Group vouchers_; // its owner never lets go, so it does not free itself
 
-    alignas(sys::kApart) sys::SpinLock lock_;
-    Interest interest_ GUARDED_BY(lock_) = Interest::nothing;
-    bool doorbell_wanted_ GUARDED_BY(lock_) = false; // until fd is called, nobody pays for it
-    RequestQueue queued_ GUARDED_BY(lock_);
-    sys::List<Request> running_ GUARDED_BY(lock_);
-    RequestQueue completions_ GUARDED_BY(lock_);
-    RequestTable table_ GUARDED_BY(lock_);
+    // True from when two records in use differ in priority until a request finds none in use. It is
+    // set before such a request is listed; being wrongly true only costs time.
+    alignas(sys::kApart) Atomic<bool> priorities_differ_{false};
+
+    alignas(sys::kApart) sys::SpinLock intake_lock_;
+    bool helper_waits_ GUARDED_BY(intake_lock_) = false; // a worker in run wants the next voucher
+    int usual_priority_ GUARDED_BY(intake_lock_) = 0;
+    RequestList accepted_ GUARDED_BY(intake_lock_);
+    RequestTable table_ GUARDED_BY(intake_lock_);
+
+    // A request whose work runs. It lives on that thread's stack.
+    struct Running {
+        sys::Links<Running> links;
+        const Caller *thread = &Caller::self();
+    };
+
+    alignas(sys::kApart) sys::SpinLock work_lock_;
+    bool runner_waits_ GUARDED_BY(work_lock_) = false; // it is told once, and then has to ask again
+    bool doorbell_wanted_ GUARDED_BY(work_lock_) = false; // until fd is called, nobody pays for it
+    // May be true although `completions_` is empty, but only until the deliverer's call ends.
+    bool deliverer_has_some_ GUARDED_BY(work_lock_) = false;
+    sys::List<Running> running_ GUARDED_BY(work_lock_);
+    RequestList ended_ GUARDED_BY(work_lock_);
+    RequestQueue queued_ GUARDED_BY(work_lock_);
 
     alignas(sys::kApart) sys::Beacon beacon_;
 
@@ -124,6 +152,7 @@ private:
     alignas(sys::kApart) Atomic<int> references_{1};
     Atomic<const Caller *> deliverer_{nullptr};
     // The deliverer's own.
+    RequestQueue completions_;
     int delivery_depth_ = 0;
     bool destroyed_ = false; // the owner's reference is gone
     bool spinning_pays_ = true;
