@@ -18,6 +18,7 @@ PKGS.tests/bench/peers/apr.cpp := apr-1 apr-util-1
 PKGS.tests/bench/peers/glib.cpp := glib-2.0
 PKGS.tests/bench/peers/libuv.cpp := libuv
 PKGS.tests/bench/peers/tbb.cpp := tbb
+PKGS.tests/bench/rows/scheduler.cpp := libuv
 
 $(call program,$(BENCH_OUT)/bench,$(BENCH_SOURCES))
 
