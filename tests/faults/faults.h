@@ -22,12 +22,11 @@ int tracked_blocks(void);
 typedef struct scenario {
     const char *name;
     void (*play)(void);
-    /* What the library keeps for the life of the process. */
-    int kept_blocks, kept_threads, kept_descriptors;
+    int kept_blocks; /* what the library keeps for the life of the process */
     const struct scenario *next;
 } scenario_t;
 
-/* Defines a scenario. Further arguments set its kept_ fields. */
+/* Defines a scenario. A further argument sets kept_blocks. */
 #define SCENARIO(function, ...)                                                          \
     static void function(void);                                                          \
     __attribute__((constructor)) static void add_##function(void) {                      \
@@ -43,6 +42,7 @@ typedef struct shortage {
     const char *name;
     void (*begin)(long amount);
     bool (*end)(void);
+    int error;
 } shortage_t;
 
 /* In a child, plays the scenario in the shortage and again after it, and fails the test if anything
@@ -51,7 +51,7 @@ bool play_in_shortage(const scenario_t *scenario, const shortage_t *shortage, lo
 /* Has any call been refused for want of a resource? */
 bool met_refusal(void);
 
-/* True for 0. The only other answer allowed is ENOMEM, in a shortage, with its cause logged. */
+/* True for 0. The only other answer allowed is the shortage's error, with its cause logged. */
 #define WORKED(call) worked(call, #call, __FILE__, __LINE__)
 /* The same for a call that returns NULL or 0 and sets errno. */
 #define WORKED_ERRNO(call) worked((call) ? 0 : errno, #call, __FILE__, __LINE__)

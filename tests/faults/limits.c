@@ -67,17 +67,18 @@ static void skip_under_a_sanitizer(void) {
 
 TEST(every_scenario_survives_a_limit_on_address_space) {
     skip_under_a_sanitizer();
-    const shortage_t shortage = {"spare address space of", leave_address_space, lift_limit};
+    const shortage_t shortage = {"spare address space of", leave_address_space, lift_limit, ENOMEM};
     assert_true(sweep(shortage, 2 * MIB, 128 * KIB) > 0);
 }
 
 TEST(every_scenario_survives_a_limit_on_threads) {
-    assert_true(sweep((shortage_t){"spare threads:", leave_threads, lift_limit}, 3, 1) > 0);
+    assert_true(sweep((shortage_t){"spare threads:", leave_threads, lift_limit, ENOMEM}, 3, 1) > 0);
 }
 
 TEST(every_scenario_survives_a_limit_on_descriptors) {
     skip_under_a_sanitizer();
-    sweep((shortage_t){"spare descriptors:", leave_descriptors, lift_limit}, 4, 1);
+    const shortage_t shortage = {"spare descriptors:", leave_descriptors, lift_limit, EMFILE};
+    assert_true(sweep(shortage, 4, 1) > 0);
 }
 
 static void fill_the_address_space(void *mode) {

@@ -12,6 +12,14 @@ enum { HOLD_UP_MS = 20 };
 
 int spare_pipe[2];
 
+typedef struct performance {
+    const scenario_t *scenario;
+    const shortage_t *shortage;
+    long amount;
+    bool has_ended, was_felt;
+} performance_t;
+
+static performance_t *current;
 static const scenario_t *scenarios;
 static counter_t shortages, refusals;
 static __thread int errors_logged;
@@ -38,7 +46,7 @@ static int measure_engine(void *context, const struct cl_engine *engine, size_t 
 
 bool worked(int answer, const char *call, const char *file, int line) {
     if (answer == 0) return true;
-    expect_equal(answer, counter_get(&shortages) > 0 ? ENOMEM : 0, call, file, line);
+    expect_equal(answer, counter_get(&shortages) > 0 ? current->shortage->error : 0, call, file, line);
     expect_equal(errors_logged > 0, true, "the refusal is logged", file, line);
     errors_logged = 0;
     counter_add(&refusals, 1);
@@ -72,15 +80,6 @@ bool try_to_hold_a_worker(threadpool_t *pool, gate_t *gate) {
     return true;
 }
 
-typedef struct performance {
-    const scenario_t *scenario;
-    const shortage_t *shortage;
-    long amount;
-    bool has_ended, was_felt;
-} performance_t;
-
-static performance_t *current;
-
 static void end_shortage(void) {
     if (current->has_ended) return;
     current->has_ended = true;
@@ -103,8 +102,8 @@ static void expect_nothing_left(const scenario_t *scenario, const footprint_t *b
         blocks = tracked_blocks() - scenario->kept_blocks;
         const footprint_t now = footprint();
         /* TSan starts a thread of its own with the program's first. */
-        threads = now.threads - before->threads - scenario->kept_threads - UNDER_TSAN;
-        descriptors = now.descriptors - before->descriptors - scenario->kept_descriptors;
+        threads = now.threads - before->threads - UNDER_TSAN;
+        descriptors = now.descriptors - before->descriptors;
         if ((blocks <= 0 && threads <= 0 && descriptors <= 0) || now_ms() > until) break;
     }
     if (blocks > 0) EXPECT_EQ(blocks, 0);

@@ -31,19 +31,19 @@ static void sweep(shortage_t shortage) {
 }
 
 TEST(any_one_allocation_may_fail) {
-    sweep((shortage_t){"a failure of allocation", deny_one_allocation, relent});
+    sweep((shortage_t){"a failure of allocation", deny_one_allocation, relent, ENOMEM});
 }
 
 TEST(memory_may_run_out_for_good_at_any_allocation) {
-    sweep((shortage_t){"no memory from allocation", deny_allocations_from, relent});
+    sweep((shortage_t){"no memory from allocation", deny_allocations_from, relent, ENOMEM});
 }
 
 TEST(any_one_thread_may_fail_to_start) {
-    sweep((shortage_t){"a failure of thread", deny_one_thread, relent});
+    sweep((shortage_t){"a failure of thread", deny_one_thread, relent, ENOMEM});
 }
 
 TEST(threads_may_run_out_for_good_at_any_start) {
-    sweep((shortage_t){"no threads from thread", deny_threads_from, relent});
+    sweep((shortage_t){"no threads from thread", deny_threads_from, relent, ENOMEM});
 }
 
 int main(int argc, char **argv) { return suite_main(argc, argv); }

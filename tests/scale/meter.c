@@ -17,8 +17,7 @@ long meter_lap(meter_t *meter, const char *what, long count) {
 }
 
 void assert_all_returned(const meter_t *meter) {
-    /* One more may be the library's background thread. */
-    WAIT_UNTIL(footprint().threads <= meter->start.threads + 1);
+    WAIT_UNTIL(footprint().threads <= meter->start.threads);
     assert_at_most(heap_growth(meter), KEPT_BY_LIBC);
 }
 

@@ -2,7 +2,7 @@
 #include "scale.h"
 
 /* A job takes one cache line, and a little for the segment that holds it. */
-enum { BYTES_PER_JOB = 68, BYTES_PER_POOL = 4 * KIB, BYTES_PER_WORKER = 8 * KIB };
+enum { BYTES_PER_JOB = 68, BYTES_PER_POOL = 6 * KIB, BYTES_PER_WORKER = 8 * KIB };
 /* The segments that a busy pool keeps for reuse. */
 enum { SPARE_BYTES = 1 * MIB };
 

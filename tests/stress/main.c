@@ -11,13 +11,10 @@
 
 enum { KIB = 1024, MIB = 1024 * KIB, ROUNDS_PER_FLOOD = 16, REPORTS = 20, USAGE_STATUS = 2 };
 
-/* What may come to stay after the start: the library's background thread with its descriptors, and
- * glibc's arenas, cached stacks and per-thread free lists (240 KiB). A leak grows past any fixed
- * allowance. */
+/* What glibc may come to keep: arenas, cached stacks and per-thread free lists (240 KiB). A leak
+ * grows past any fixed allowance. */
 static const footprint_t allowance = {.heap = (IS_SANITIZED ? 32 : 384) * KIB,
-                                      .resident = 64 * MIB,
-                                      .threads = 1,
-                                      .descriptors = 3,
+                                      .resident = 64 * MIB, 
                                       .mappings = 256};
 
 static const char usage[] =
@@ -106,19 +103,19 @@ static void run_round(totals_t *totals, long number) {
 }
 
 static void report(double seconds, const totals_t *totals, const footprint_t *start) {
-    /* The kernel still counts a thread for a moment after it is joined. */
+    /* Threads may be on their way out, and the background thread lingers for a second. */
     footprint_t now = footprint();
     const double until = now_ms() + options.hang * 500.0;
-    for (; now.threads > start->threads + allowance.threads && now_ms() < until;
-         now = footprint()) {
-        pause_briefly();
-    }
+    while ((now.threads > start->threads || now.descriptors > start->descriptors) && now_ms() < until) {
+ pause_briefly();
+ now = footprint();
+ }
     printf("%7.0f %8ld %11ld %12ld %9ld %8ld %7ld %4ld %5ld\n", seconds, totals->rounds,
            totals->mixed_jobs, totals->flood_jobs, now.heap / KIB, now.resident / KIB, now.threads,
            now.descriptors, now.mappings);
     CHECK(now.heap <= start->heap + allowance.heap);
-    CHECK(now.threads <= start->threads + allowance.threads);
-    CHECK(now.descriptors <= start->descriptors + allowance.descriptors);
+    CHECK(now.threads <= start->threads);
+    CHECK(now.descriptors <= start->descriptors);
     if (IS_SANITIZED) return; /* they keep a history of their own */
     CHECK(now.resident <= start->resident + allowance.resident);
     CHECK(now.mappings <= start->mappings + allowance.mappings);

@@ -45,8 +45,7 @@ static void use_a_scheduler(bool discards) {
     threadpool_t *pool = try_pool(1, 2 * REQUESTS);
     if (pool == NULL) return;
     thrmgr_scheduler_t *scheduler;
-    const int answer = thrmgr_scheduler_create(pool, &scheduler);
-    if (WORKED(answer == EMFILE ? ENOMEM : answer)) make_requests(pool, scheduler, discards);
+    if (WORKED(thrmgr_scheduler_create(pool, &scheduler))) make_requests(pool, scheduler, discards);
     thrmgr_destroy(pool);
 }
 
