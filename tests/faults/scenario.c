@@ -46,7 +46,8 @@ static int measure_engine(void *context, const struct cl_engine *engine, size_t 
 
 bool worked(int answer, const char *call, const char *file, int line) {
     if (answer == 0) return true;
-    expect_equal(answer, counter_get(&shortages) > 0 ? current->shortage->error : 0, call, file, line);
+    expect_equal(answer, counter_get(&shortages) > 0 ? current->shortage->error : 0, call, file,
+                 line);
     expect_equal(errors_logged > 0, true, "the refusal is logged", file, line);
     errors_logged = 0;
     counter_add(&refusals, 1);

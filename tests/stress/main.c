@@ -13,9 +13,8 @@ enum { KIB = 1024, MIB = 1024 * KIB, ROUNDS_PER_FLOOD = 16, REPORTS = 20, USAGE_
 
 /* What glibc may come to keep: arenas, cached stacks and per-thread free lists (240 KiB). A leak
  * grows past any fixed allowance. */
-static const footprint_t allowance = {.heap = (IS_SANITIZED ? 32 : 384) * KIB,
-                                      .resident = 64 * MIB, 
-                                      .mappings = 256};
+static const footprint_t allowance = {
+    .heap = (IS_SANITIZED ? 32 : 384) * KIB, .resident = 64 * MIB, .mappings = 256};
 
 static const char usage[] =
     "usage: stress [OPTION]...\n"
@@ -106,10 +105,11 @@ static void report(double seconds, const totals_t *totals, const footprint_t *st
     /* Threads may be on their way out, and the background thread lingers for a second. */
     footprint_t now = footprint();
     const double until = now_ms() + options.hang * 500.0;
-    while ((now.threads > start->threads || now.descriptors > start->descriptors) && now_ms() < until) {
- pause_briefly();
- now = footprint();
- }
+    while ((now.threads > start->threads || now.descriptors > start->descriptors) &&
+           now_ms() < until) {
+        pause_briefly();
+        now = footprint();
+    }
     printf("%7.0f %8ld %11ld %12ld %9ld %8ld %7ld %4ld %5ld\n", seconds, totals->rounds,
            totals->mixed_jobs, totals->flood_jobs, now.heap / KIB, now.resident / KIB, now.threads,
            now.descriptors, now.mappings);

@@ -59,12 +59,15 @@ caller_t visit_begin(site_t *site, int generation) {
     const caller_t outer = self;
     ADD(site->visits, 1);
     const void *holder = GET(site->exclusive_holder);
-    CHECK(holder == NULL || holder == &self);
+    /* A cycle of waits that cannot fail is broken by running a job that the holder needs. */
+    CHECK(holder == NULL || holder == &self ||
+          (self.waits_for_all > 0 && GET(site->holder_may_be_waiting)));
     /* Only the way out of a cycle runs work on a thread that is not the pool's. */
     CHECK(self.worker_of == site || this_round.is_wild);
     self = (caller_t){.driver = NO_DRIVER,
                       .worker_of = outer.worker_of,
                       .depth = outer.depth + 1,
+                      .waits_for_all = outer.waits_for_all,
                       .site = site,
                       .generation = generation};
     return outer;

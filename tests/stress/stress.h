@@ -77,6 +77,7 @@ typedef struct site {
     int visits;                      /* jobs and events that are running */
     int closing, closed, discarding; /* -ing is set before the call, -ed after it */
     const void *exclusive_holder;
+    int holder_may_be_waiting;
     long accepted, ran, dropped;
     long cut_short; /* dropped tickets whose job may have started, and so counts as completed */
     long entered_bound, left_bound;
@@ -96,6 +97,7 @@ typedef struct caller {
     int driver;        /* its number, outside any callback; else NO_DRIVER */
     site_t *worker_of; /* NULL off a worker */
     int depth;         /* of callbacks on its stack */
+    int waits_for_all; /* calls of thrmgr_group_waitforall on its stack */
     site_t *site;      /* these three are of the innermost callback */
     struct ticket *ticket;
     int generation;

@@ -73,8 +73,8 @@ static void fire_timers(threadpool_t *pool, thrmgr_strand_t *strand) {
     counter_t fired = {0};
     int made = 0;
     for (int i = 0; i < TIMERS; i++) {
-        made += WORKED(
-            thrmgr_timer_create(strand, i % 2 ? -1 : LONG_MS, 0, counter_job, &fired, &timers[made]));
+        made += WORKED(thrmgr_timer_create(strand, i % 2 ? -1 : LONG_MS, 0, counter_job, &fired,
+                                           &timers[made]));
     }
     for (int i = 0; i < made; i++) EXPECT_EQ(thrmgr_timer_set(timers[i], i % 2, 0), 0);
     await_background(&fired, made);

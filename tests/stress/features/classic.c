@@ -49,7 +49,9 @@ ACTION(dispatch_a_session, 40) {
     unsigned ok;
     unsigned error;
     unsigned total;
+    self.waits_for_all++;
     thrmgr_group_waitforall(team->group, &ok, &error, &total);
+    self.waits_for_all--;
     CHECK(ADD(team->last_finishers, 1) == 1 && GET(team->open) == 0);
     CHECK(ok == by_lane[THRMGR_SINGLE] && error == by_lane[THRMGR_BULK] && total == ok + error);
 }

@@ -15,7 +15,11 @@ ACTION(go_exclusive, 10) {
     /* In a wild round the caller's own visit may lie deeper in its stack. */
     CHECK(GET(site->visits) <= (this_round.is_wild ? self.depth > 0 : self.site == site));
     dawdle();
-    while (this_round.is_wild && one_in(3)) perform_nested_action();
+    while (this_round.is_wild && one_in(3)) {
+        SET(site->holder_may_be_waiting, 1);
+        perform_nested_action();
+        SET(site->holder_may_be_waiting, 0);
+    }
     SET(site->exclusive_holder, NULL);
     CHECK_OK(thrmgr_exclusive_end(site->pool));
 }

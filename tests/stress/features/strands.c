@@ -18,7 +18,7 @@ static void leave(line_t *line) { SET(line->occupant, NULL); }
 static void handle_shutdown(line_t *line, int number) {
     const caller_t outer = visit_begin(line->site, LAST_GENERATION);
     enter(line);
- CHECK(line_may_be_over(line));
+    CHECK(line_may_be_over(line));
     CHECK(line->handlers_left-- == number);
     line->has_ended = true;
     leave(line);
@@ -100,9 +100,9 @@ static ticket_t *post_event(line_t *line) {
     const thrmgr_job_t event = {.run = ticket_run, .drop = ticket_drop, .arg = ticket};
     const int answer = thrmgr_strand_submit(line->strand, &event, patience.ms);
     const bool waits_for_itself = answer == EDEADLK && GET(line->occupant) == &self;
-    CHECK_ANSWER(answer, answer == ESHUTDOWN
-                             ? line_may_be_over(line)
-                             : !too_late && (answer == 0 || waits_for_itself || gave_up(answer, patience)));
+    CHECK_ANSWER(answer, answer == ESHUTDOWN ? line_may_be_over(line)
+                                             : !too_late && (answer == 0 || waits_for_itself ||
+                                                             gave_up(answer, patience)));
     ticket_answer(ticket, answer == 0);
     return answer == 0 ? ticket : NULL;
 }
@@ -179,7 +179,7 @@ void source_called(source_t *source) {
 
 void source_await(source_t *source, const int *counter, int value) {
     if (self.driver == NO_DRIVER || one_in(2)) {
-        this_round.is_wild && one_in(4) ? perform_nested_action() : dawdle();
+        this_round.is_wild &&one_in(4) ? perform_nested_action() : dawdle();
         return;
     }
     WAIT_UNTIL(GET(*counter) >= value || GET(source->claimed) || line_may_be_over(source->line));
