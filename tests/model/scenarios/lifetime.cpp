@@ -40,6 +40,20 @@ SCENARIO(drain_sees_a_quiet_moment_that_new_work_ends) {
     thrmgr_destroy(pool);
 }
 
+SCENARIO(drain_waits_for_the_drops_of_a_terminate) {
+    threadpool_t *pool = make_pool(1, 4);
+    jobgroup_t *group = thrmgr_group_new();
+    Job job;
+    job.submit(pool, group);
+    {
+        const Host terminator([&] { thrmgr_group_terminate(group); });
+        EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0);
+        job.expect_ended();
+    }
+    thrmgr_group_release(group);
+    thrmgr_destroy(pool);
+}
+
 SCENARIO(close_releases_blocked_producers_of_a_stuck_pool) {
     threadpool_t *pool = make_pool(1, 2);
     Held held;

@@ -84,6 +84,19 @@ SCENARIO(queue_runs_tasks_beside_a_job_that_waits_for_them) {
     EXPECT(first.rounds_left == 0 && second.rounds_left == 0);
 }
 
+SCENARIO(queue_is_not_quiet_while_it_holds_a_task_or_a_bulk_job) {
+    threadpool_t *pool = make_pool(1, 2);
+    TwoRounds task;
+    Job bulk;
+    task.schedule(pool);
+    EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0);
+    EXPECT(task.rounds_left == 0);
+    bulk.submit(pool, nullptr, THRMGR_BULK);
+    EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0);
+    bulk.expect_ended();
+    thrmgr_destroy(pool);
+}
+
 SCENARIO(queue_gives_a_place_back_only_after_its_job) {
     threadpool_t *pool = make_pool(one_or_two(), 1);
     std::array<Job, 3> jobs;
