@@ -39,10 +39,7 @@ public:
     Pool &operator=(const Pool &) = delete;
 
     void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
-    // Each release is acquired by the last one, so every use comes before the free.
-    void release() {
-        if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-    }
+    void release();
 
     // Accepts at least one job and returns 0, or returns why not.
     [[gnu::always_inline]] int submit(Submission &submission, sys::Deadline &deadline) {

@@ -16,9 +16,7 @@ struct alignas(sys::kApart) Worker {
     // Its thread owns it, and so does whoever is about to signal it with the workforce's mutex let
     // go.
     void retain() { owners_.fetch_add(1, std::memory_order_relaxed); }
-    void release() {
-        if (owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-    }
+    void release();
 
     // Runs one of its pool's jobs on its own thread. `group` becomes null if the job ends itself
     // there.
