@@ -17,6 +17,7 @@ TIDY_FLAGS.tests/bench/frame/main.cpp := --no-system-header-prefix=benchmark/
 PKGS.tests/bench/peers/apr.cpp := apr-1 apr-util-1
 PKGS.tests/bench/peers/glib.cpp := glib-2.0
 PKGS.tests/bench/peers/libuv.cpp := libuv
+PKGS.tests/bench/rows/timers.cpp := libuv
 PKGS.tests/bench/peers/tbb.cpp := tbb
 PKGS.tests/bench/rows/scheduler.cpp := libuv
 

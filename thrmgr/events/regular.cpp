@@ -57,7 +57,7 @@ int Regular::stop() {
     strand_.shut_down();
     const int result = strand_.wait_for_handlers();
     strand_.abandon(*this);
-    strand_.release();
+    strand_.end_reference();
     let_go();
     return result;
 }

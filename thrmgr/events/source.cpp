@@ -39,7 +39,7 @@ void Source::post() {
 int Source::destroy() {
     if (is_stale()) return 0;
     const int result = strand_.detach(*this);
-    strand_.release();
+    strand_.end_reference();
     let_go();
     return result;
 }

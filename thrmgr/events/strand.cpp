@@ -49,10 +49,14 @@ void Strand::retain() {
     hold();
 }
 
-// The last release acquires the others, so the handlers see what every owner wrote.
 void Strand::release() {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) shut_down();
+    end_reference();
     let_go();
+}
+
+// The last call acquires the others, so the handlers see what every owner wrote.
+void Strand::end_reference() {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) shut_down();
 }
 
 bool Strand::try_hold() {
@@ -259,7 +263,7 @@ int Strand::attach(Source &source) {
     const Guard guard(tail_lock_);
     if (shut_) return ESHUTDOWN;
     sources_.push_back(source);
-    retain();
+    references_.fetch_add(1, std::memory_order_relaxed);
     return 0;
 }
 

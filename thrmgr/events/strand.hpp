@@ -50,8 +50,9 @@ public:
 
     // ---- Sources
 
-    // Takes a reference for the source. Returns 0 or ESHUTDOWN.
+    // Takes a reference for the source, which has its hold already. Returns 0 or ESHUTDOWN.
     int attach(Source &source);
+    void end_reference();
     // Queues the source, unless it is queued or has ended. Returns 0, ENOMEM or kNoThread.
     int post(Source &source);
     // Ends the source and forgets it. Returns whether its callback is still running.
