@@ -14,6 +14,10 @@ namespace {
 constexpr Nanos kLinger = sys::kSecond;
 // Descriptors get a turn after this many steps of the wheel.
 constexpr int kStepsPerTurn = 256;
+// Descriptors are brisk while one is ready within this time: a few sleeps and wake-ups.
+constexpr Nanos kBriskGap = 50 * sys::kMicrosecond;
+// On an idle CPU, this many looks cost about as much as one sleep and wake-up.
+constexpr int kBriskLooks = 16;
 
 constinit TimerWheel wheel GUARDED_BY(Reactor::alarm_lock);
 // With a source enrolled, `latest` is set and has not retired. Whoever clears it joins its thread.
@@ -121,7 +125,7 @@ void Reactor::serve() {
     }
     for (bool alarm = false; !alarm || ring_alarms();) {
         alarm = false;
-        for (const sys::Poller::Report &report : poller.wait()) {
+        for (const sys::Poller::Report &report : next_reports()) {
             if (report.key() == sys::Poller::kAlarmKey) {
                 alarm = true;
             } else {
@@ -130,6 +134,22 @@ void Reactor::serve() {
         }
     }
     poller.close();
+}
+
+// Under load, a thread that sleeps in the poller is woken for every single descriptor, and takes
+// the CPU from a worker each time. So while reports come briskly it yields and looks, and finds
+// batches.
+std::span<const sys::Poller::Report> Reactor::next_reports() {
+    const Nanos since = sys::now();
+    std::span<const sys::Poller::Report> reports;
+    for (int looks = brisk_ ? kBriskLooks : 0; looks > 0 && reports.empty(); --looks) {
+        sys::yield();
+        reports = poller.look();
+    }
+    if (reports.empty()) reports = poller.wait();
+    brisk_ = !reports.empty() && reports.front().key() != sys::Poller::kAlarmKey &&
+             sys::now() - since < kBriskGap;
+    return reports;
 }
 
 // Returns false once the thread is to exit. A source in the wheel has not ended, so its owner still

@@ -36,10 +36,12 @@ private:
     static void reset_after_fork();
 
     void serve();
+    std::span<const sys::Poller::Report> next_reports();
     bool ring_alarms();
     void wake_by(Nanos time) REQUIRES(alarm_lock);
 
     sys::Thread thread_;
+    bool brisk_ = false; // the thread's own
     const Caller *self_ GUARDED_BY(alarm_lock) = nullptr;
     // When the poller's alarm rings. It is never after the first alarm, and may be too early.
     Nanos wakes_at_ GUARDED_BY(alarm_lock) = sys::kNever;

@@ -7,6 +7,7 @@ namespace {
 
 // The waiter has claimed the strand, and is to run it.
 constexpr int kClaimed = -5;
+constexpr int kHasRoom = -6;
 
 // How long newcomers may pass the first in line.
 constexpr Nanos kPatience = sys::kMillisecond;
@@ -16,6 +17,7 @@ constexpr Nanos kGateLookGap = 10 * sys::kMillisecond;
 // runner, so they are this many pauses apart.
 constexpr int kSpinLooks = 16;
 constexpr int kPausesPerLook = 64;
+constexpr int kLooksBeforeYield = 2;
 
 // Only a job that is running already may bring other work past a closed gate.
 bool may_run_events_of(const Pool &pool) {
@@ -55,6 +57,8 @@ public:
     RoomWait &operator=(const RoomWait &) = delete;
 
     int wait(sys::Deadline &deadline) { return block(&place_, deadline); }
+    // If so, whatever the result, the caller is the strand's runner.
+    [[nodiscard]] bool has_claimed() const { return claimed_; }
 
 private:
     int poll(Nanos &poll_again) override {
@@ -63,14 +67,14 @@ private:
         if (may_run_) poll_again = std::min(poll_again, now + kGateLookGap);
         for (;;) {
             const int result = look(now, poll_again);
-            if (result != 0) return result;
+            if (result != kHasRoom) return result;
             const int offered = strand_.offer(event_, true);
             if (offered != EAGAIN) return offered;
         }
     }
 
-    // Returns 0 if there is room for this waiter. Otherwise, under the same locks as the runner
-    // makes room, asks to be woken.
+    // Returns kHasRoom if there is room for this waiter. Otherwise, under the same locks as the
+    // runner makes room, asks to be woken.
     int look(Nanos now, Nanos &poll_again) {
         const Guard tail(strand_.tail_lock_);
         if (strand_.shut_) return ESHUTDOWN;
@@ -84,17 +88,16 @@ private:
         {
             const Guard head(strand_.head_lock_);
             const std::uint32_t queued = strand_.queued();
-            if (queued < strand_.limit_) return is_first ? 0 : kPending;
+            if (queued < strand_.limit_) return is_first ? kHasRoom : kPending;
             if (strand_.runner_ == &caller || pool_.queue().gate_owner() == &caller) return EDEADLK;
             if (is_first) strand_.wake_after_ = strand_.starving_ ? 1 : std::max(1U, queued / 2);
             if (strand_.runner_ != nullptr || !would_run() || !strand_.scheduled_) return kPending;
         }
         // The event goes in first, one past the bound, so that no other producer takes the place.
-        // The tail lock keeps the strand scheduled, and the gate keeps its task from running it.
-        if (!strand_.claim()) return kPending;
+        // The tail lock keeps the strand scheduled, so no worker has to be summoned.
+        claimed_ = strand_.claim();
         Queue::Offer how;
-        error = strand_.push(event_, strand_.limit_ + 1, how);
-        return kClaimed;
+        return claimed_ ? strand_.push(event_, strand_.limit_ + 1, how) : kPending;
     }
 
     bool can_end(WaitGraph &graph) override {
@@ -117,9 +120,7 @@ private:
     const bool may_run_;
     Place place_;
     Nanos starves_at_ = 0;
-
-public:
-    int error = 0; // with kClaimed: whether the event was accepted
+    bool claimed_ = false;
 };
 
 int Strand::wait_for_room(const Event &event, sys::Deadline &deadline) {
@@ -128,15 +129,14 @@ int Strand::wait_for_room(const Event &event, sys::Deadline &deadline) {
     for (int looks = pool_->pace().has_short_jobs() ? kSpinLooks : 0; looks > 0 && result == EAGAIN;
          --looks) {
         // The runner may be waiting for this very CPU.
-        looks > kSpinLooks - 2 ? sys::relax(kPausesPerLook) : sys::yield();
+        looks > kSpinLooks - kLooksBeforeYield ? sys::relax(kPausesPerLook) : sys::yield();
         result = offer(event, false);
     }
     bool claimed = false;
     if (result == EAGAIN) {
         RoomWait wait(*this, event, deadline.is_forever() && may_run_events_of(*pool_));
         result = wait.wait(deadline);
-        claimed = result == kClaimed;
-        if (claimed) result = wait.error;
+        claimed = wait.has_claimed();
     }
     if (claimed) run_here(true);
     let_go();

@@ -120,9 +120,9 @@ int Watch::set(unsigned events) {
     const Guard guard(WatchTable::lock_of(fd_));
     if (closed_) return ESHUTDOWN;
     if (!owns_number()) return EBADF;
+    spent_ = 0;
     if (calling_ == &Caller::self()) return 0;
     events_ = events;
-    spent_ = 0;
     overridden_ = true;
     return busy_ || events == 0 ? 0 : arm();
 }

@@ -65,9 +65,9 @@ void Poller::set_alarm(Nanos time) const {
     timerfd_settime(alarm_, TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 
-std::span<const Poller::Report> Poller::wait() {
+std::span<const Poller::Report> Poller::collect(int timeout_ms) {
     const int count = epoll_wait(epoll_, reinterpret_cast<epoll_event *>(reports_.data()),
-                                 static_cast<int>(reports_.size()), -1);
+                                 static_cast<int>(reports_.size()), timeout_ms);
     return std::span(reports_).first(static_cast<std::size_t>(std::max(count, 0)));
 }
 

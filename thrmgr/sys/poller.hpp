@@ -57,10 +57,12 @@ public:
     // kAlarmKey is reported from this time on, until the alarm is set anew.
     void set_alarm(Nanos time) const;
 
-    // The reports last until the next call.
-    std::span<const Report> wait();
+    // The reports last until the next call. Looking does not block.
+    std::span<const Report> wait() { return collect(-1); }
+    std::span<const Report> look() { return collect(0); }
 
 private:
+    std::span<const Report> collect(int timeout_ms);
     int control(int operation, int fd, std::uint64_t key, Interest interest) const;
 
     int epoll_ = -1;
