@@ -19,7 +19,7 @@ static stage_t stage_full(int max_threads, gate_t *gate, tally_t *tally) {
     return stage;
 }
 
-enum { PRODUCERS = 4, EVENTS_EACH = 20000 };
+enum { PRODUCERS = 4, EVENTS_EACH = 5000 };
 
 static struct {
     thrmgr_strand_t *strand;

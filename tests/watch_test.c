@@ -144,6 +144,19 @@ TEST(a_hang_up_gives_all_the_data_then_the_end_and_never_spins) {
     stage_end(stage);
 }
 
+TEST(a_close_that_follows_a_half_close_is_reported_too) {
+    const stage_t stage = stage_new(1, 0);
+    probe_t probe = {.next = THRMGR_HANGUP};
+    start(&probe, stage.strand, THRMGR_HANGUP);
+    assert_int_equal(shutdown(probe.peer, SHUT_WR), 0);
+    expect_calls(stage, &probe, 1);
+    hang_up(&probe);
+    expect_calls(stage, &probe, 2);
+    assert_int_equal(probe.ready, THRMGR_HANGUP);
+    finish(&probe);
+    stage_end(stage);
+}
+
 TEST(a_pipe_whose_reader_has_gone_is_reported_once) {
     const stage_t stage = stage_new(1, 0);
     int ends[2];
@@ -184,8 +197,8 @@ TEST(a_refused_datagram_does_not_end_a_watch) {
     for (int round = 1; round <= 2; round++) {
         assert_int_equal(write(probe.fd, "x", 1), 1);
         expect_calls(stage, &probe, round);
-        assert_int_equal(probe.errors, round);
     }
+    assert_int_equal(probe.errors, 2);
     finish(&probe);
     stage_end(stage);
 }

@@ -19,7 +19,7 @@ extern "C" {
 enum {
     THRMGR_READ = 1,  /**< A read or an accept would not block. */
     THRMGR_WRITE = 2, /**< A write would not block. */
-    THRMGR_HANGUP = 4 /**< The peer has closed or failed. Reported even if not asked for. */
+    THRMGR_HANGUP = 4 /**< The peer sends no more, or has failed. Reported even unasked. */
 };
 
 /** A descriptor that a strand waits on. */
@@ -27,6 +27,9 @@ typedef struct thrmgr_watch thrmgr_watch_t;
 
 /**
  * Gets what is `ready`, and returns what to wait for next; 0 pauses the watch.
+ *
+ * A peer that has only stopped sending is a hang-up too, and may still be reading. If the
+ * connection breaks later, that is a second one. poll(2) gives `POLLHUP` only for the second kind.
  *
  * After a hang-up, THRMGR_READ is reported while data is left and once more for the end of the
  * input. What the hang-up has made ready for ever is not reported again until thrmgr_watch_set().

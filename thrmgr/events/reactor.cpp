@@ -145,6 +145,7 @@ std::span<const sys::Poller::Report> Reactor::next_reports() {
     for (int looks = brisk_ ? kBriskLooks : 0; looks > 0 && reports.empty(); --looks) {
         sys::yield();
         reports = poller.look();
+        if (sys::now() - since >= kBriskGap) break; // others want the CPU
     }
     if (reports.empty()) reports = poller.wait();
     brisk_ = !reports.empty() && reports.front().key() != sys::Poller::kAlarmKey &&

@@ -15,7 +15,7 @@ constexpr Nanos kPatience = sys::kMillisecond;
 constexpr Nanos kGateLookGap = 10 * sys::kMillisecond;
 // With short events, room comes sooner than a sleep and a wake-up would take. Each look slows the
 // runner, so they are this many pauses apart.
-constexpr int kSpinLooks = 16;
+constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
 constexpr int kPausesPerLook = 64;
 constexpr int kLooksBeforeYield = 2;
 
@@ -123,15 +123,22 @@ private:
     bool claimed_ = false;
 };
 
-int Strand::wait_for_room(const Event &event, sys::Deadline &deadline) {
-    hold(); // the event may release the caller's reference
+// A yield may last a whole time slice on a busy machine, so the clock ends the spin, not a count.
+int Strand::spin_for_room(const Event &event) {
     int result = EAGAIN;
-    for (int looks = pool_->pace().has_short_jobs() ? kSpinLooks : 0; looks > 0 && result == EAGAIN;
-         --looks) {
+    if (!pool_->pace().has_short_jobs()) return result;
+    const Nanos until = sys::now() + kSpinTime;
+    for (int looks = 0; result == EAGAIN && sys::now() < until; ++looks) {
         // The runner may be waiting for this very CPU.
-        looks > kSpinLooks - kLooksBeforeYield ? sys::relax(kPausesPerLook) : sys::yield();
+        looks < kLooksBeforeYield ? sys::relax(kPausesPerLook) : sys::yield();
         result = offer(event, false);
     }
+    return result;
+}
+
+int Strand::wait_for_room(const Event &event, sys::Deadline &deadline) {
+    hold(); // the event may release the caller's reference
+    int result = spin_for_room(event);
     bool claimed = false;
     if (result == EAGAIN) {
         RoomWait wait(*this, event, deadline.is_forever() && may_run_events_of(*pool_));

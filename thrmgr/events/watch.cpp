@@ -108,7 +108,7 @@ bool Watch::owns_number() const { return !closed_ && reactor_->watches.find(fd_)
 sys::Poller::Interest Watch::interest() const {
     return {.read = (wanted() & THRMGR_READ) != 0,
             .write = (wanted() & THRMGR_WRITE) != 0,
-            .end_of_input = (wanted() & (THRMGR_READ | THRMGR_HANGUP)) != 0};
+            .end_of_input = (wanted() & (THRMGR_READ | (told_of_end_ ? 0 : THRMGR_HANGUP))) != 0};
 }
 
 int Watch::arm() {
@@ -121,6 +121,7 @@ int Watch::set(unsigned events) {
     if (closed_) return ESHUTDOWN;
     if (!owns_number()) return EBADF;
     spent_ = 0;
+    told_of_end_ = false;
     if (calling_ == &Caller::self()) return 0;
     events_ = events;
     overridden_ = true;
@@ -142,7 +143,8 @@ unsigned Watch::take_ready() {
     ready &= wanted;
     if (wanted == 0 || !(found.broken || found.input_ended)) return ready;
 
-    spent_ |= THRMGR_HANGUP | (found.broken ? ready & THRMGR_WRITE : 0);
+    told_of_end_ = true;
+    if (found.broken) spent_ |= THRMGR_HANGUP | (ready & THRMGR_WRITE);
     if ((ready & THRMGR_READ) != 0 && !sys::has_unread_bytes(fd_)) spent_ |= THRMGR_READ;
     return ready | THRMGR_HANGUP;
 }

@@ -85,6 +85,7 @@ private:
     const Caller *calling_ = nullptr; // the thread that is in the callback
     bool busy_ = false;               // from a report until its dispatch ends, which arms it again
     bool overridden_ = false;         // by a set during the callback
+    bool told_of_end_ = false; // of the input; a hang-up is then only news once it is complete
     bool closed_ = false;
 };
 
