@@ -28,8 +28,11 @@ static void *_Atomic blocks[MAX_BLOCKS];
 static _Atomic int slots_used;
 /* What pthread_create allocates stays with the stacks that glibc caches. */
 static __thread bool is_creating_thread;
+/* A sanitizer allocates before a thread's own code begins, and dies if that fails. */
+static __thread bool has_begun;
 
 void deny(resource_t resource, long first, bool for_good) {
+    has_begun = true;
     scarce = NOTHING;
     until_denial = first;
     stays_denied = for_good;
@@ -39,7 +42,7 @@ void deny(resource_t resource, long first, bool for_good) {
 long denials(void) { return denial_count; }
 
 EARLY static bool is_denied(resource_t resource) {
-    if (scarce != resource) return false;
+    if (scarce != resource || !has_begun) return false;
     const long left = --until_denial;
     if (left > 0 || (left < 0 && !stays_denied)) return false;
     denial_count++;
@@ -98,12 +101,27 @@ EARLY void free(void *ptr) {
     REAL(free)(ptr);
 }
 
+typedef struct launch {
+    void *(*routine)(void *);
+    void *arg;
+} launch_t;
+
+static void *begin_thread(void *arg) {
+    const launch_t launch = *(launch_t *)arg;
+    REAL(free)(arg);
+    has_begun = true;
+    return launch.routine(launch.arg);
+}
+
 int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
                    void *arg) {
-    if (is_denied(THREADS)) return EAGAIN;
+    launch_t *launch = is_denied(THREADS) ? NULL : REAL(malloc)(sizeof *launch);
+    if (launch == NULL) return EAGAIN;
+    *launch = (launch_t){start_routine, arg};
     is_creating_thread = true;
     __typeof__(pthread_create) *create = hidden_definition("pthread_create");
-    const int error = create(newthread, attr, start_routine, arg);
+    const int error = create(newthread, attr, begin_thread, launch);
+    if (error != 0) REAL(free)(launch);
     is_creating_thread = false;
     return error;
 }
