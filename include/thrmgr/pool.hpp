@@ -10,7 +10,10 @@
 namespace thrmgr {
 inline namespace v1 {
 
-/** A pool. The destructor runs the jobs that are left, and joins the workers. */
+/**
+ * A pool. The destructor drains it before it closes it, so the jobs that are left may post more.
+ * Call close() first if they would do so for ever.
+ */
 class pool : public detail::executor<threadpool_t, thrmgr_destroy, thrmgr_submit> {
 public:
     pool() : pool(0) {}
@@ -20,6 +23,20 @@ public:
 
     explicit pool(const thrmgr_config_t &config) {
         detail::check(thrmgr_create(&config, &handle_), "thrmgr_create");
+    }
+
+    pool(pool &&) noexcept = default;
+    pool &operator=(pool &&other) noexcept {
+        if (this != &other) reset();
+        is_shared_ = other.is_shared_;
+        executor::operator=(std::move(other));
+        return *this;
+    }
+    ~pool() { reset(); }
+
+    void reset() noexcept {
+        if (handle_ != nullptr && !is_shared_) thrmgr_drain(handle_, THRMGR_FOREVER);
+        executor::reset();
     }
 
     /** As post(), and returns a thrmgr::future of the result. */
@@ -60,7 +77,7 @@ public:
 private:
     struct default_tag {};
 
-    explicit pool(default_tag /*tag*/) {
+    explicit pool(default_tag /*tag*/) : is_shared_(true) {
         handle_ = thrmgr_default();
         detail::check(handle_ != nullptr ? 0 : ENOMEM, "thrmgr_default");
     }
@@ -71,6 +88,8 @@ private:
         config.queue_max = queue_max;
         return config;
     }
+
+    bool is_shared_ = false;
 };
 
 /** Holds a pool's exclusive mode for a scope. The pool must outlive it. */

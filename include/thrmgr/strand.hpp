@@ -46,6 +46,12 @@ private:
 
 namespace detail {
 
+// A callback cannot know that its strand is shutting down, so that must not throw at it.
+inline bool still_open(int error, const char *call) {
+    if (error != ESHUTDOWN) check(error, call);
+    return error == 0;
+}
+
 // Each call holds a reference, since a callback may destroy its own watch or timer.
 template <typename Function>
 struct callback : std::enable_shared_from_this<callback<Function>> {
@@ -104,8 +110,9 @@ public:
             "thrmgr_watch_create");
     }
 
-    void set(unsigned events) const {
-        detail::check(thrmgr_watch_set(handle_, events), "thrmgr_watch_set");
+    /** False if the strand has shut down. */
+    bool set(unsigned events) const {
+        return detail::still_open(thrmgr_watch_set(handle_, events), "thrmgr_watch_set");
     }
 };
 
@@ -126,10 +133,10 @@ public:
             "thrmgr_timer_create");
     }
 
-    /** A `delay` of thrmgr::forever disarms it. */
-    void set(millis delay, millis period = forever) const {
-        detail::check(thrmgr_timer_set(handle_, delay.count(), period_ms(period)),
-                      "thrmgr_timer_set");
+    /** A `delay` of thrmgr::forever disarms it. False if the strand has shut down. */
+    bool set(millis delay, millis period = forever) const {
+        return detail::still_open(thrmgr_timer_set(handle_, delay.count(), period_ms(period)),
+                                  "thrmgr_timer_set");
     }
 
 private:

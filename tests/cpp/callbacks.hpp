@@ -41,6 +41,8 @@ TEST(a_timer_repeats_until_it_is_replaced) {
     counter_wait(&ticks, 3);
     timer = thrmgr::timer(strand, 1ms, thrmgr::forever, counter_add, &destroyed, 10);
     counter_wait(&destroyed, 11);
+    strand.shutdown();
+    assert_false(timer.set(1ms));
 }
 
 TEST(a_callback_that_destroys_its_own_timer_keeps_its_captures_until_it_returns) {

@@ -58,13 +58,14 @@ inline int fibonacci(const thrmgr::pool &pool, int n) {
     return left.get() + right.get();
 }
 
-TEST(workers_wait_for_futures_without_deadlock_even_while_the_pool_is_destroyed) {
+TEST(workers_wait_for_futures_without_deadlock_even_once_the_pool_is_closed) {
     for (const int threads : {1, 3}) {
         for (const int queue_max : {2, 1000}) {
             thrmgr::future<int> sum;
             {
                 const thrmgr::pool pool(threads, queue_max);
                 sum = pool.submit(fibonacci, std::cref(pool), 15);
+                pool.close();
             }
             assert_int_equal(sum.get(), 610);
         }

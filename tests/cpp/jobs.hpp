@@ -121,8 +121,24 @@ TEST(a_pool_is_destroyed_once_however_it_is_moved) {
     assert_int_equal(error_of([] { return thrmgr::pool(-1); }), EINVAL);
 }
 
-TEST(the_shared_pool_outlives_its_owners) {
-    thrmgr::pool::shared().reset();
+inline void count_down(const thrmgr::pool &pool, int &left) {
+    if (--left != 0) pool.post(count_down, std::cref(pool), std::ref(left));
+}
+
+TEST(jobs_may_post_while_their_pool_is_destroyed) {
+    int left = 10000;
+    {
+        const thrmgr::pool pool(2);
+        count_down(pool, left);
+    }
+    assert_int_equal(left, 0);
+}
+
+TEST(the_shared_pool_outlives_its_owners_which_do_not_wait_for_it) {
+    gate_t gate{};
+    auto held = thrmgr::pool::shared().submit(gate_pass, &gate);
+    gate_open(&gate);
+    held.get();
     assert_ptr_equal(thrmgr::pool::shared().native_handle(), thrmgr_default());
     assert_int_equal(thrmgr::pool::shared().submit([] { return 7; }).get(), 7);
 }

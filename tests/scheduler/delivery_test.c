@@ -41,8 +41,7 @@ TEST(a_stop_that_comes_before_run_is_not_lost) {
 
 static void stop_on_signal(int number) {
     (void)number;
-    thrmgr_scheduler_stop(
-        scheduler); /* NOLINT(bugprone-signal-handler): it is documented as safe */
+    thrmgr_scheduler_stop(scheduler);
 }
 
 static void block_a_runner(actor_t *runner, probe_t *probe) {
@@ -57,7 +56,8 @@ TEST(a_signal_handler_stops_the_run_that_it_interrupts) {
     probe_t probe = {0};
     actor_t runner = {0};
     block_a_runner(&runner, &probe);
-    assert_true(signal(SIGUSR1, stop_on_signal) != SIG_ERR);
+    const struct sigaction action = {.sa_handler = stop_on_signal, .sa_flags = SA_RESTART};
+    assert_int_equal(sigaction(SIGUSR1, &action, NULL), 0);
     assert_int_equal(pthread_kill(runner.thread, SIGUSR1), 0);
     assert_int_equal(actor_finish(&runner), 0);
     assert_int_equal(dones_so_far(), 0);
