@@ -1,6 +1,8 @@
 /* Closing and destroying a pool. */
 #include <sched.h>
 
+#include <signal.h>
+
 #include "support/support.h"
 
 static const thrmgr_close_t modes[] = {THRMGR_FINISH, THRMGR_DISCARD};
@@ -333,6 +335,44 @@ TEST(destroying_one_pool_leaves_another_working) {
     submit_times(survivor, tally_job(&tally), 5);
     thrmgr_destroy(survivor);
     assert_tally(&tally, 10, 0);
+}
+
+static gate_t in_handler;
+
+static void pause_in_handler(int signal) {
+    (void)signal;
+
+    gate_pass(&in_handler);
+}
+
+TEST(destroy_returns_only_after_a_blocked_producer_has_left) {
+    if (UNDER_TSAN) skip_because("TSan puts a signal off until the wait is over");
+    threadpool_t *pool = pool_new(1, 1);
+    jobgroup_t *group = thrmgr_group_new();
+    gate_t gate = {0};
+    actor_t producer = {0};
+    actor_t destroyer = {0};
+    hold_workers(pool, &gate, 1);
+    actor_start_thread(&producer);
+    actor_start_thread(&destroyer);
+    actor_block_in(&producer,
+                   call_submit(pool, in_group(group, job_of(do_nothing, NULL)), THRMGR_FOREVER));
+    outlast_a_short_timeout();
+    assert_true(actor_is_blocked(&producer));
+
+    /* The producer is woken, but cannot run. */
+    assert_ptr_not_equal(signal(SIGUSR1, pause_in_handler), SIG_ERR);
+    assert_int_equal(pthread_kill(producer.thread, SIGUSR1), 0);
+    counter_wait(&in_handler.arrived, 1);
+    actor_block_in(&destroyer, call_destroy(pool));
+    gate_open(&gate);
+    outlast_a_short_timeout();
+    assert_false(actor_has_answered(&destroyer));
+
+    gate_open(&in_handler);
+    actor_finish(&destroyer);
+    thrmgr_group_release(group);
+    assert_int_equal(actor_finish(&producer), ESHUTDOWN);
 }
 
 int main(int argc, char **argv) { return suite_main(argc, argv); }

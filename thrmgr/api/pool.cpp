@@ -83,14 +83,15 @@ int thrmgr_submit_batch(threadpool_t *pool, const thrmgr_job_t *jobs, size_t cou
     if (pool == nullptr) return invalid(__func__, "pool is NULL");
     if (jobs == nullptr && count != 0) return invalid(__func__, "jobs is NULL");
     // Between two runs this thread is a blocked producer too, as far as a destroy can tell.
-    const Pool::Reference target(unwrap(pool));
+    const Admission::Visit visit(unwrap(pool));
     sys::Deadline deadline(timeout_ms);
     while (done < count) {
         Submission run{leading_run({jobs + done, count - done})};
         if (run.jobs.empty()) return invalid(__func__, fault_in(jobs[done]));
         const size_t end = done + run.jobs.size();
         for (; done < end; done = end - run.jobs.size()) {
-            if (const int error = submit(*target, run, deadline)) return explain(__func__, error);
+            if (const int error = submit(unwrap(pool), run, deadline))
+                return explain(__func__, error);
         }
     }
     return 0;

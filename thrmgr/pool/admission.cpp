@@ -15,6 +15,7 @@ constexpr int kPausesPerLook = 16;
 constexpr int kLooksBeforeYield = 2;
 
 constexpr int kNobodyMakesRoom = -5;
+constexpr int kAwaited = 1 << 30;
 
 bool may_nest(Worker &worker) {
     return worker.inline_depth < THRMGR_INLINE_DEPTH_LIMIT && !worker.stack.is_half_used();
@@ -129,7 +130,7 @@ private:
 
 int Admission::admit(Submission &submission, sys::Deadline &deadline, int first_try) {
     // A destroy may begin while this thread waits, or as soon as its job has run.
-    const Pool::Reference reference(pool_);
+    const Visit visit(pool_);
     const int result = try_admit(submission, deadline, first_try);
     if (result != 0 && result != kWrongKind) refused_.fetch_add(1, std::memory_order_relaxed);
     return result;
@@ -231,6 +232,25 @@ void Admission::wake_workers() {
     if (workers_waiting_.load(std::memory_order_relaxed) == 0) return;
     const Guard guard(mutex_);
     if (!waiting_workers_.empty()) sys::Parking::wake(waiting_workers_.back());
+}
+
+Admission::Visit::Visit(Pool &pool) : pool_(pool) {
+    pool.retain();
+    pool.admission().visitors_.fetch_add(1, std::memory_order_relaxed);
+}
+
+// The release pairs with the acquire below, so the visit's reads come before the destroy returns.
+Admission::Visit::~Visit() {
+    Atomic<int> &visitors = pool_.admission().visitors_;
+    if (visitors.fetch_sub(1, std::memory_order_release) == kAwaited + 1)
+        sys::Parking::wake(&visitors);
+    pool_.release();
+}
+
+void Admission::wait_for_visitors() {
+    visitors_.fetch_add(kAwaited, std::memory_order_relaxed);
+    sys::park_until(&visitors_,
+                    [this] { return visitors_.load(std::memory_order_acquire) == kAwaited; });
 }
 
 Admission::Stall::Stall(Worker &worker, Cause cause) : worker_(worker), cause_(cause) {

@@ -26,6 +26,20 @@ public:
 
     [[nodiscard]] std::uint64_t refused() const { return refused_.load(std::memory_order_relaxed); }
 
+    // Keeps the pool, and holds up its destroy, while a producer is in a call that may wait. The
+    // destroyer is then free to release what that call still reads, such as the job's group.
+    class Visit {
+    public:
+        explicit Visit(Pool &pool);
+        ~Visit();
+        Visit(const Visit &) = delete;
+        Visit &operator=(const Visit &) = delete;
+
+    private:
+        Pool &pool_;
+    };
+    void wait_for_visitors();
+
     // Marks a worker, for a while, as one that makes no room.
     class Stall {
     public:
@@ -68,6 +82,7 @@ private:
     Atomic<int> blocked_workers_{0};
     Atomic<int> stalled_workers_{0}; // blocked, or running a job outside the bound
     Atomic<std::uint64_t> refused_{0};
+    Atomic<int> visitors_{0}; // plus kAwaited once a destroy waits for them
 };
 
 } // namespace thrmgr

@@ -103,6 +103,7 @@ void Pool::destroy() {
         return;
     }
     workforce_.dismiss();
+    admission_.wait_for_visitors();
     workforce_.join_all();
     watchdog_.stop(true);
     unlist();
