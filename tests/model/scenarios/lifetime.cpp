@@ -115,6 +115,19 @@ SCENARIO(destroy_may_begin_while_producers_are_blocked) {
     thrmgr_destroy(pool);
 }
 
+SCENARIO(destroy_leaves_the_group_of_a_blocked_producer_free_to_release) {
+    threadpool_t *pool = make_pool(1, 1);
+    jobgroup_t *group = thrmgr_group_new();
+    Held held;
+    Job blocked;
+    held.occupy(pool);
+    const Host producer([&] { EXPECT(blocked.offer(pool, group) != EDEADLK); });
+    settle();
+    held.let_go.add();
+    thrmgr_destroy(pool);
+    thrmgr_group_release(group);
+}
+
 SCENARIO(destroy_may_begin_as_soon_as_a_job_has_run) {
     threadpool_t *pool = make_pool(one_or_two(), 4);
     Job first;
