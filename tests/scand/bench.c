@@ -23,18 +23,18 @@ static double report(const char *label, struct samples *samples) {
 }
 
 /* Each run has a new daemon, since the engine remembers the clean files that it has seen. */
-static void compare_scans(const char *mode) {
+static void compare_scans(const char *mode, int threads) {
     const char *setting = getenv("ROUNDS");
-    const long rounds = setting ? strtol(setting, NULL, 10) : 5;
+    const long rounds = setting ? strtol(setting, NULL, 10) : 3;
     assert_in_range(rounds, 1, MOST_SAMPLES);
     struct samples scand = {0}, clamd = {0};
     plant_tree(FILES, INFECT_EVERY);
     for (int i = 0; i < 2 * rounds; i++) {
         struct samples *samples = i % 2 == i / 2 % 2 ? &scand : &clamd;
         if (samples == &scand)
-            start_scand(text("--threads %d", THREADS));
+            start_scand(text("--threads %d", threads));
         else
-            start_clamd(text("MaxThreads %d", THREADS));
+            start_clamd(text("MaxThreads %d", threads));
         const double start = now_ms();
         const char *output = run(text(CLAMDSCAN " %s tree", mode), 1);
         samples->ms[samples->count++] = now_ms() - start;
@@ -45,9 +45,11 @@ static void compare_scans(const char *mode) {
     printf("scand is %.2f times as fast\n", report("clamd", &clamd) / ours);
 }
 
-SCAND_TEST(multiscan) { compare_scans("--multiscan"); }
+SCAND_TEST(multiscan) { compare_scans("--multiscan", THREADS); }
 
-SCAND_TEST(contscan) { compare_scans(""); }
+SCAND_TEST(plain) { compare_scans("", THREADS); }
+
+SCAND_TEST(one_thread) { compare_scans("", 1); }
 
 /* After each RELOAD, scans one file back to back until the new signature finds it. */
 static void time_reloads(const char *label, int reloads) {

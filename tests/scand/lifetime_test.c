@@ -102,7 +102,7 @@ SCAND_TEST(sigterm_ends_connections_and_calls_no_unfinished_scan_clean) {
     write_file("tree/b", CLEAN);
     const int first = hold_file("tree/a"), second = hold_file("tree/b");
     const pid_t scand = start_scand("--threads 4");
-    const int idle = send_request("zIDSESSION|"), scan = send_request("zCONTSCAN tree|");
+    const int idle = send_request("zIDSESSION|"), scan = send_request("zSCAN tree|");
     WAIT_UNTIL(is_wanted(first) || is_wanted(second));
     assert_string_equal(ask("zRELOAD|"), "RELOADING|");
     assert_int_equal(kill(scand, SIGTERM), 0);

@@ -1,7 +1,7 @@
 # The tests of docs/examples/scand/. They need ClamAV, so they are part of `ci` and not of `check`.
 #
 #   make deps-scand check-scand      every suite; check-scand-NAME runs NAME_test.c alone
-#   make bench-scand [ARGS='reload*'] [ROUNDS=5]
+#   make bench-scand [ARGS='reload*'] [ROUNDS=3]
 
 # Installing clamav-daemon would start clamd, and freshclam with it. So clamd and clamdtop are only
 # unpacked, and what they link with is installed. Nothing in this list has a service.

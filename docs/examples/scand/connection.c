@@ -78,8 +78,7 @@ static void receive(struct connection *connection) {
         conversation->over = true;
 }
 
-/* THRMGR_HANGUP also comes from a client that has only finished sending, and still wants its
- * replies. It comes again after each thrmgr_watch_set(), so such a client's leaving is seen too. */
+/* THRMGR_HANGUP also comes from a client that has only finished sending, and awaits its replies. */
 static bool has_left(int fd) {
     struct pollfd state = {.fd = fd};
     return poll(&state, 1, 0) == 1;

@@ -60,7 +60,7 @@ static const struct command {
     {"END", IN_SESSION, .run = end_session},
     {"SCAN", ALONE | IN_SESSION, .scan = SCAN_UNTIL_FOUND},
     {"CONTSCAN", ALONE, .scan = SCAN_EVERY_FILE},
-    {"MULTISCAN", ALONE, .scan = SCAN_IN_PARALLEL},
+    {"MULTISCAN", ALONE, .scan = SCAN_EVERY_FILE},
 };
 
 static void execute(struct conversation *conversation, char *line) {

@@ -10,10 +10,6 @@
 
 enum { VERDICT_SIZE = 512 };
 
-static const char *const JOB_NAMES[] = {[SCAN_UNTIL_FOUND] = "SCAN",
-                                        [SCAN_EVERY_FILE] = "CONTSCAN",
-                                        [SCAN_IN_PARALLEL] = "MULTISCANFILE"};
-
 /* Jobs read only `owner`, which is constant. The rest belongs to the strand. */
 struct scan {
     struct scan_owner owner;
@@ -80,12 +76,13 @@ static int submit_file(struct scan *scan, const char *path) {
     if (!file) return ENOMEM;
     file->scan = scan;
     memcpy(file->path, path, strlen(path) + 1);
+    const bool bulk = scan->kind == SCAN_EVERY_FILE;
     const thrmgr_job_t job = {.run = scan_file,
                               .arg = file,
                               .drop = free,
-                              .name = JOB_NAMES[scan->kind],
+                              .name = bulk ? "MULTISCANFILE" : "SCAN",
                               .group = scan->group,
-                              .lane = scan->kind == SCAN_IN_PARALLEL ? THRMGR_BULK : THRMGR_SINGLE};
+                              .lane = bulk ? THRMGR_BULK : THRMGR_SINGLE};
     const int error = thrmgr_submit(scan->owner.server->pool, &job, THRMGR_FOREVER);
     if (error)
         free(file);
@@ -120,7 +117,7 @@ static int walk(struct scan *scan) {
 }
 
 bool scan_advance(struct scan *scan) {
-    const int most = scan->kind == SCAN_IN_PARALLEL ? scan->owner.server->fan_out : 1;
+    const int most = scan->kind == SCAN_EVERY_FILE ? scan->owner.server->fan_out : 1;
     while (!scan->walked && scan->awaited < most) {
         errno = 0;
         const int error = walk(scan);

@@ -11,8 +11,7 @@
 
 enum scan_kind {
     SCAN_UNTIL_FOUND, /* one file at a time, up to the first that is infected */
-    SCAN_EVERY_FILE,  /* one file at a time */
-    SCAN_IN_PARALLEL
+    SCAN_EVERY_FILE   /* `fan_out` files at a time, in the bulk lane */
 };
 
 struct scan_owner {

@@ -7,7 +7,7 @@
 struct server {
     threadpool_t *pool;
     struct database *database;
-    int fan_out;         /* the most files that one MULTISCAN has in the pool */
+    int fan_out;         /* the most files that one scan has in the pool */
     int idle_timeout_ms; /* how long a connection waits for its client */
 };
 
