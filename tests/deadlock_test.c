@@ -268,4 +268,23 @@ TEST(a_job_that_the_exclusive_holder_needs_runs_when_no_wait_can_fail) {
     thrmgr_destroy(other);
 }
 
+TEST(a_worker_that_runs_an_event_makes_no_room) {
+    threadpool_t *pool = pool_new(2, 1);
+    thrmgr_strand_t *strand = NULL;
+    gate_t gate = {0};
+    actor_t job = {0};
+    tally_t tally = {0};
+    const thrmgr_job_t event = job_of(gate_pass, &gate);
+    assert_int_equal(thrmgr_strand_create(pool, NULL, &strand), 0);
+    assert_int_equal(thrmgr_strand_submit(strand, &event, 0), 0);
+    counter_wait(&gate.arrived, 1);
+    actor_start_job(&job, pool, NULL);
+    assert_int_equal(actor_do(&job, call_submit(pool, tally_job(&tally), THRMGR_FOREVER)), 0);
+    assert_tally(&tally, 1, 0);
+    actor_finish(&job);
+    gate_open(&gate);
+    thrmgr_strand_release(strand);
+    thrmgr_destroy(pool);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

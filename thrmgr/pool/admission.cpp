@@ -17,6 +17,12 @@ constexpr int kLooksBeforeYield = 2;
 constexpr int kNobodyMakesRoom = -5;
 constexpr int kAwaited = 1 << 30;
 
+// Workers, and the places in the bound that their stacks hold, in one number.
+using Load = std::int64_t;
+constexpr Load kPlace = Load{2} * THRMGR_THREADS_LIMIT;
+
+Load load_of(const Worker &self) { return 1 + kPlace * Caller::self().places_in(self.pool); }
+
 bool may_nest(Worker &worker) {
     return worker.inline_depth < THRMGR_INLINE_DEPTH_LIMIT && !worker.stack.is_half_used();
 }
@@ -107,11 +113,9 @@ private:
         if (worker_ != nullptr) return true; // at worst it runs the job itself
         Pool &pool = admission_.pool_;
         const Queue::Outlook outlook = queue_.outlook(lane_);
-        const auto is_at_work = [&](const Caller &thread) {
-            return thread.runs_work_of(pool) != 0;
-        };
-        return outlook.has_room || graph.any_live(outlook.active, is_at_work) ||
-               (outlook.has_queued && pool.workforce().can_start_work(graph)) || is_refused();
+        const auto places = [&](const Caller &thread) { return thread.places_in(pool); };
+        return outlook.has_room || graph.any_live(outlook.running, places) ||
+               (outlook.has_queued_job && pool.workforce().can_start_work(graph)) || is_refused();
     }
 
     // Asked from another thread, which a closed pool would refuse even where it admits the waiter.
@@ -181,16 +185,15 @@ int Admission::spin_for_room(Submission &submission) {
 // same rather than sleep. But only if all are blocked does one go so far as to exceed the bound.
 bool Admission::others_can_make_room(Worker &worker, thrmgr_lane_t lane, bool behind_others) {
     const bool lenient = may_nest(worker);
-    const bool counted = worker.blocked_depth != 0 || (lenient && worker.inline_depth != 0);
-    const int unable =
-        (lenient ? stalled_workers_ : blocked_workers_).load(std::memory_order_relaxed) +
-        (counted ? 0 : 1);
+    const Load unable = (lenient ? stalled_ : blocked_).load(std::memory_order_relaxed) -
+                        (lenient ? worker.counted_as_stalled : worker.counted_as_blocked) +
+                        load_of(worker);
     const Queue::Outlook outlook = pool_.queue().outlook(lane);
     // Room that is there already goes to those ahead in line.
-    if ((outlook.has_room && !behind_others) || outlook.active > unable) return true;
-    if (!outlook.has_queued || pool_.queue().gate_owner() != nullptr) return false;
+    if ((outlook.has_room && !behind_others) || outlook.running > unable / kPlace) return true;
+    if (!outlook.has_queued_job || pool_.queue().gate_owner() != nullptr) return false;
     const Workforce::Census workers = pool_.workforce().census();
-    return workers.live > unable || workers.can_grow;
+    return workers.live > unable % kPlace || workers.can_grow;
 }
 
 int Admission::overflow(Submission &submission, Worker &worker) {
@@ -261,18 +264,17 @@ Admission::Stall::Stall(Worker &worker, Cause cause) : worker_(worker), cause_(c
 Admission::Stall::~Stall() { count(-1); }
 
 void Admission::Stall::count(int step) {
-    const auto is_blocked = [this] { return worker_.blocked_depth != 0 ? 1 : 0; };
-    const auto is_stalled = [this] {
-        return worker_.blocked_depth + worker_.inline_depth != 0 ? 1 : 0;
-    };
-    const int was_blocked = is_blocked();
-    const int was_stalled = is_stalled();
     (cause_ == blocked ? worker_.blocked_depth : worker_.inline_depth) += step;
+    const Load load = load_of(worker_);
+    const Load as_blocked = worker_.blocked_depth != 0 ? load : 0;
+    const Load as_stalled = worker_.blocked_depth + worker_.inline_depth != 0 ? load : 0;
+    const Load more_blocked = as_blocked - std::exchange(worker_.counted_as_blocked, as_blocked);
+    const Load more_stalled = as_stalled - std::exchange(worker_.counted_as_stalled, as_stalled);
     Admission &admission = worker_.pool.admission();
     // Of two workers that stall at once, the later acquires what the earlier released. So it counts
     // the earlier as stalled, and finds it in the line if it is there.
-    admission.blocked_workers_.fetch_add(is_blocked() - was_blocked, std::memory_order_acq_rel);
-    admission.stalled_workers_.fetch_add(is_stalled() - was_stalled, std::memory_order_acq_rel);
+    admission.blocked_.fetch_add(more_blocked, std::memory_order_acq_rel);
+    admission.stalled_.fetch_add(more_stalled, std::memory_order_acq_rel);
 }
 
 } // namespace thrmgr

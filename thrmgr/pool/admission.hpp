@@ -79,8 +79,9 @@ private:
     Atomic<int> waiting_{0};
     Atomic<int> workers_waiting_{0};
 
-    Atomic<int> blocked_workers_{0};
-    Atomic<int> stalled_workers_{0}; // blocked, or running a job outside the bound
+    // Sums over workers; see Load.
+    Atomic<std::int64_t> blocked_{0};
+    Atomic<std::int64_t> stalled_{0}; // blocked, or running a job outside the bound
     Atomic<std::uint64_t> refused_{0};
     Atomic<int> visitors_{0}; // plus kAwaited once a destroy waits for them
 };

@@ -14,6 +14,14 @@ int Caller::runs_work_of(const Pool &pool) const {
     return count;
 }
 
+int Caller::places_in(const Pool &pool) const {
+    int count = 0;
+    for (const Frame *each = frame; each != nullptr; each = each->outer) {
+        if (&each->pool == &pool && each->holds_place) ++count;
+    }
+    return count;
+}
+
 bool Caller::is_inside(const Pool &pool) const {
     const auto is_pools = [&](const Job &job) {
         return job.share != nullptr && job.share->pool == &pool;

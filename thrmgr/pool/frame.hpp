@@ -27,6 +27,8 @@ struct Caller {
 
     // How many of the pool's jobs and events are running on this stack.
     [[nodiscard]] int runs_work_of(const Pool &pool) const;
+    // How many places in its bound they hold.
+    [[nodiscard]] int places_in(const Pool &pool) const;
 
     // Whether the pool, and how many of the group's jobs, cannot come to an end before the thread's
     // current call does.
@@ -76,6 +78,7 @@ public:
     const Atomic<bool> *stop = nullptr; // one more way for the job to be cancelled
     std::span<const Job> dropping;      // if this is a drop: its job, and those that follow it
     bool began_exclusive = false;
+    bool holds_place = false; // it is a job within the pool's bound
 
 private:
     void end_exclusives();

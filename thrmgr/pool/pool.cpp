@@ -130,11 +130,13 @@ void Pool::unlist() {
 
 void Pool::run_nested(Turn &turn) noexcept {
     const sys::NoCancel no_cancel;
+    const bool holds_place = turn.kind != Turn::Kind::unqueued_job;
     if (Worker *worker = Caller::self().worker_of(*this)) {
-        worker->run(turn.job, turn.group);
+        worker->run(turn.job, turn.group, holds_place);
     } else {
         Frame frame(*this, turn.group, turn.job.name);
         frame.group_to_end = &turn.group;
+        frame.holds_place = holds_place;
         turn.job.run(turn.job.arg);
     }
     hand_in(turn);

@@ -131,8 +131,8 @@ Queue::Outlook Queue::outlook(thrmgr_lane_t lane) {
     close_stashes();
     known_released_ = released_.read();
     known_bulk_removed_ = lanes_[THRMGR_BULK].removed();
-    return {known_total_room() > 0 && (lane != THRMGR_BULK || known_bulk_room() > 0), any_queued(),
-            active_};
+    return {known_total_room() > 0 && (lane != THRMGR_BULK || known_bulk_room() > 0),
+            admitted_ != taken(), static_cast<int>(taken() - known_released_)};
 }
 
 void Queue::hand_in_rare(Turn &turn) {

@@ -94,8 +94,8 @@ public:
     // What a thread that waits for room needs to know of the queue, all from one moment.
     struct Outlook {
         bool has_room;
-        bool has_queued;
-        int active;
+        bool has_queued_job;
+        int running; // jobs within the bound
     };
 
     explicit Queue(int limit, State state = State::open);

@@ -74,7 +74,8 @@ class WaitGraph {
 public:
     bool is_live(const Caller *thread);
 
-    // Are all threads live that match? Is any of `total` such threads?
+    // `matches` gives how many of something a thread holds, or is a bool for one. Are all threads
+    // live that hold any? Is any of `total` in the hands of a live thread?
     template <typename Match>
     bool all_live(Match matches) {
         return count_stuck(matches) == 0;
@@ -82,7 +83,7 @@ public:
     template <typename Match>
     bool any_live(int total, Match matches) {
         int asleep = 0;
-        for (const Wait &wait : sleepers()) asleep += matches(wait.caller_) ? 1 : 0;
+        for (const Wait &wait : sleepers()) asleep += matches(wait.caller_);
         return asleep < total || count_stuck(matches) < total;
     }
 
@@ -103,7 +104,10 @@ private:
     template <typename Match>
     int count_stuck(Match matches) {
         int stuck = 0;
-        for (Wait &wait : sleepers()) stuck += matches(wait.caller_) && !depends_on(wait) ? 1 : 0;
+        for (Wait &wait : sleepers()) {
+            const int held = matches(wait.caller_);
+            if (held != 0 && !depends_on(wait)) stuck += held;
+        }
         return stuck;
     }
 

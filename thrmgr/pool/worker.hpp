@@ -20,9 +20,10 @@ struct alignas(sys::kApart) Worker {
 
     // Runs one of its pool's jobs on its own thread. `group` becomes null if the job ends itself
     // there.
-    [[gnu::always_inline]] void run(const Job &job, Group *&group) {
+    [[gnu::always_inline]] void run(const Job &job, Group *&group, bool holds_place = true) {
         Frame frame(pool, group, job.name, &activity);
         frame.group_to_end = &group;
+        frame.holds_place = holds_place;
         const Nanos started = activity.job_started();
         timings.queue_wait.record(started - job.queued_at);
         job.run(job.arg);
@@ -49,6 +50,8 @@ struct alignas(sys::kApart) Worker {
     unsigned turns_beside_stashes = 0;
     int blocked_depth = 0;
     int inline_depth = 0;
+    std::int64_t counted_as_blocked = 0; // its parts of Admission's sums
+    std::int64_t counted_as_stalled = 0;
     Atomic<bool> overflow_queued{false}; // its job beyond the bound has yet to start
 
     // The workforce sets it while the thread is asleep or not yet running; else its own thread's.
