@@ -1,5 +1,6 @@
 /* Plays one scenario in one shortage, and judges what it leaves behind. */
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 
 #include "faults.h"
@@ -25,6 +26,8 @@ static counter_t shortages, refusals;
 static __thread int errors_logged;
 
 void add_scenario(scenario_t *scenario) {
+    const char *wanted = getenv("SCENARIO");
+    if (wanted != NULL && fnmatch(wanted, scenario->name, 0) != 0) return;
     scenario->next = scenarios;
     scenarios = scenario;
 }
