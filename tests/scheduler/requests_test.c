@@ -249,8 +249,7 @@ TEST(requests_that_race_with_cancel_each_get_the_done_that_cancel_promised) {
 }
 
 TEST(the_memory_of_a_burst_is_given_back) {
-    if (mallinfo2().uordblks == 0)
-        skip_because("not glibc's allocator");
+    if (mallinfo2().uordblks == 0) skip_because("not glibc's allocator");
     enum { BURST = 50000, LEAST_BYTES_EACH = 100 };
     open_stuck_fixture(BURST + 1);
     const thrmgr_request_t empty = {.work = do_nothing};
