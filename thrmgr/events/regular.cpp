@@ -41,7 +41,6 @@ int Regular::begin() {
     } else {
         let_go();
     }
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it does not count holds
     if (error != 0 && decided_.exchange(true, std::memory_order_relaxed)) error = 0;
     if (error != 0) destroy();
     let_go();
@@ -90,9 +89,11 @@ void Regular::dispatch(Frame &frame) {
 void Regular::finish(void *regular) {
     const auto let_go = [](Regular *held) { held->let_go(); };
     const std::unique_ptr<Regular, decltype(let_go)> self(static_cast<Regular *>(regular));
-    Caller::self().frame->stop = &self->stopping_;
+    Frame *frame = Caller::self().frame;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a handler runs in a frame
+    frame->stop = &self->stopping_;
     if (self->ensure_started() && self->on_stop_ != nullptr) self->on_stop_(self->arg_);
-    Caller::self().frame->stop = nullptr;
+    frame->stop = nullptr;
 }
 
 } // namespace thrmgr

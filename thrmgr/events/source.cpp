@@ -18,6 +18,10 @@ Source::~Source() { strand_.let_go(); }
 
 bool Source::is_stale() const { return strand_.is_stale(); }
 
+void Source::let_go() {
+    if (holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+}
+
 int Source::attach() {
     int error = Reactor::enrol(reactor_);
     if (error == 0) {

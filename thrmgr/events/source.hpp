@@ -22,9 +22,7 @@ public:
 
     // Holds keep the memory. Each let_go is acquired by the last, so every use precedes the free.
     void hold() { holds_.fetch_add(1, std::memory_order_relaxed); }
-    void let_go() {
-        if (holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-    }
+    void let_go();
 
     // If there is no worker to be had, the background thread tries again until there is.
     void post();

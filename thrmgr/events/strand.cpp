@@ -51,7 +51,7 @@ void Strand::retain() {
 
 void Strand::release() {
     end_reference();
-    let_go();
+    let_go(); // NOLINT(clang-analyzer-cplusplus.NewDelete): it does not count holds
 }
 
 // The last call acquires the others, so the handlers see what every owner wrote.
