@@ -102,7 +102,7 @@ private:
     bool step();
     bool step_aside();
     void run_source(Source &source, bool awaited);
-    bool end_turn();
+    bool end_turn(bool linger);
     bool yield_task();
     void run_here(bool only_for_room) noexcept;
     [[nodiscard]] bool has_event() REQUIRES(head_lock_);

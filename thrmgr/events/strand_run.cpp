@@ -127,23 +127,26 @@ bool Strand::run() {
     // fail: this worker still counts as alive, and stays if no other can start.
     const auto recover = [](Strand *strand) {
         Pool &pool = *strand->pool_;
-        if (strand->end_turn()) pool.schedule(*strand);
+        if (strand->end_turn(false)) pool.schedule(*strand);
     };
     std::unique_ptr<Strand, decltype(recover)> exiting(this);
     const Queue &queue = pool_->queue();
-    for (int left = quantum_; left > 0 && queue.gate_owner() == nullptr && step(); --left) {
-    }
+    int left = quantum_;
+    while (left > 0 && queue.gate_owner() == nullptr && step()) --left;
     std::ignore = exiting.release();
-    return end_turn();
+    // In a stream of short events the next is likely to come within one trip round the pool's
+    // queue, and its producer then need not schedule the strand.
+    return end_turn(left != quantum_ && queue.gate_owner() == nullptr &&
+                    pool_->pace().has_short_jobs());
 }
 
 // The next two return whether the task is to run again. After false the strand may be gone.
-bool Strand::end_turn() {
+bool Strand::end_turn(bool linger) {
     bool more = false;
     {
         const Guard guard(head_lock_);
         runner_ = nullptr;
-        more = has_work();
+        more = has_work() || (linger && !ending_);
         if (ending_) sys::Parking::wake(this);
     }
     return more || yield_task();
