@@ -39,9 +39,9 @@ public:
     void rest(sys::Nanos now) { state_.store(-now, std::memory_order_relaxed); }
 
     // A nested job's start is made later than its parent's, so that the start identifies a job.
-    Saved begin(Label &label, const char *name, bool nested) {
+    Saved begin(Label &label, const char *name, sys::Nanos now, bool nested) {
         const Saved saved{label_, nested ? state_.load(std::memory_order_relaxed) : 0};
-        const sys::Nanos started = std::max(sys::coarse_now(), saved.state + 1);
+        const sys::Nanos started = std::max(now, saved.state + 1);
         if (name != nullptr || label_ != nullptr) [[unlikely]] {
             begin_labelled(label, name, started);
         } else {

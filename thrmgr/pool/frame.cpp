@@ -50,7 +50,8 @@ bool Caller::is_cancelled() const {
 
 Frame::Frame(Pool &owner, Group *job_group, const char *name)
     : Frame(owner, job_group, name,
-            Caller::self().worker != nullptr ? &Caller::self().worker->activity : nullptr) {}
+            Caller::self().worker != nullptr ? &Caller::self().worker->activity : nullptr,
+            sys::coarse_now()) {}
 
 void Frame::end_exclusives() { Exclusive::end_all_begun_in(*this); }
 

@@ -44,10 +44,10 @@ class Frame {
 public:
     // `activity` is the calling worker's, or null on any other thread.
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the label is filled only if used
-    Frame(Pool &owner, Group *job_group, const char *name, Activity *activity)
+    Frame(Pool &owner, Group *job_group, const char *name, Activity *activity, Nanos now)
         : pool(owner), group(job_group), outer(Caller::self().frame), activity_(activity) {
         Caller::self().frame = this;
-        if (activity_ != nullptr) saved_ = activity_->begin(label_, name, outer != nullptr);
+        if (activity_ != nullptr) saved_ = activity_->begin(label_, name, now, outer != nullptr);
     }
 
     // For a job's caller that may or may not be a worker.

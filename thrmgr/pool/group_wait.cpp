@@ -103,9 +103,10 @@ bool run_one(Share *share, bool through_gate = false) {
     if (share == nullptr || !worker->stash.take(*share, taken)) return false;
     const sys::NoCancel no_cancel;
     Group::News news;
+    Nanos now = sys::coarse_now();
     for (Stash::Next next = Stash::Next::taken; next == Stash::Next::taken;) {
         Group *to_end = &group;
-        worker->run(taken.job, to_end);
+        now = worker->run(taken.job, to_end, now);
         next = worker->stash.finish(to_end, news, share, taken);
         if (next == Stash::Next::recalled) {
             Turn turn;

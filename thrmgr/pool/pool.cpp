@@ -132,7 +132,7 @@ void Pool::run_nested(Turn &turn) noexcept {
     const sys::NoCancel no_cancel;
     const bool holds_place = turn.kind != Turn::Kind::unqueued_job;
     if (Worker *worker = Caller::self().worker_of(*this)) {
-        worker->run(turn.job, turn.group, holds_place);
+        worker->run(turn.job, turn.group, sys::coarse_now(), holds_place);
     } else {
         Frame frame(*this, turn.group, turn.job.name);
         frame.group_to_end = &turn.group;

@@ -92,13 +92,16 @@ void Worker::call_hook(thrmgr_fn hook) const {
     if (hook != nullptr) hook(pool.settings().config.context);
 }
 
-[[gnu::always_inline]] inline void Worker::run_turn() {
+// Takes and returns the coarse time, or 0 if it is not known.
+[[gnu::always_inline]] inline Nanos Worker::run_turn(Nanos now) {
+    Nanos ended = 0;
     if (turn.kind == Turn::Kind::job) [[likely]] {
-        run(turn.job, turn.group);
+        ended = run(turn.job, turn.group, now != 0 ? now : sys::coarse_now());
     } else if (turn.task->run()) {
         turn.kind = Turn::Kind::task_again;
     }
     meter.count_job(pool.pace());
+    return ended;
 }
 
 // Its own stash must not outlast the job. Those of others are recalled now and then, in case their
@@ -114,6 +117,7 @@ void Worker::recall_stashes() {
 // Returns when the worker is to retire.
 void Worker::serve() {
     Queue &queue = pool.queue();
+    Nanos now = 0;
     for (int streak = 0;;) {
         const bool took = queue.exchange(turn, true);
         if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
@@ -123,9 +127,10 @@ void Worker::serve() {
             if (took && std::exchange(is_lookout, false)) pool.workforce().replace_lookout();
             pool.raise(turn.alarms);
             meter.exclude(sys::now() - before);
+            now = 0;
         }
         if (took) [[likely]] {
-            run_turn();
+            now = run_turn(streak != 0 ? now : 0);
             if (queue.may_have_stashes()) [[unlikely]]
                 recall_stashes();
             streak = std::min(streak + 1, 2);

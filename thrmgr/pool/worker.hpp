@@ -20,14 +20,18 @@ struct alignas(sys::kApart) Worker {
 
     // Runs one of its pool's jobs on its own thread. `group` becomes null if the job ends itself
     // there.
-    [[gnu::always_inline]] void run(const Job &job, Group *&group, bool holds_place = true) {
-        Frame frame(pool, group, job.name, &activity);
+    // `now` and the result are coarse times, so that one job's end can be the next one's start.
+    [[gnu::always_inline]] Nanos run(const Job &job, Group *&group, Nanos now,
+                                     bool holds_place = true) {
+        Frame frame(pool, group, job.name, &activity, now);
         frame.group_to_end = &group;
         frame.holds_place = holds_place;
         const Nanos started = activity.job_started();
         timings.queue_wait.record(started - job.queued_at);
         job.run(job.arg);
-        timings.run_time.record(sys::coarse_now() - started);
+        const Nanos ended = sys::coarse_now();
+        timings.run_time.record(ended - started);
+        return ended;
     }
 
     // Its own thread's: false in a start or stop hook.
@@ -70,7 +74,7 @@ private:
     void live();
     void work_shift();
     void serve();
-    void run_turn();
+    Nanos run_turn(Nanos now);
     void recall_stashes();
     bool find_work(bool was_streaming);
     bool spin(Nanos since, bool was_streaming);
