@@ -265,6 +265,18 @@ TEST(the_memory_of_a_burst_is_given_back) {
     close_fixture();
 }
 
+TEST(a_request_has_given_up_its_place_by_the_time_of_its_done) {
+    open_fixture(1, 1);
+    (void)thrmgr_scheduler_fd(scheduler); /* the worker then makes a system call after the work */
+    for (int round = 0; round < 5000; round++) {
+        probe_t probe = {0};
+        assert_int_equal(try_request(&probe, 0), 0);
+        run_scheduler();
+    }
+    assert_int_equal(stats_of(pool).refused, 0);
+    close_fixture();
+}
+
 TEST(bad_arguments_are_refused_and_named) {
     open_fixture(1, 8);
     thrmgr_scheduler_t *other = scheduler;

@@ -111,6 +111,26 @@ TEST(discarding_a_stuck_pool_cancels_the_queued_requests) {
     close_fixture();
 }
 
+static actor_t runner;
+
+static void run_and_linger(void *unused) {
+    (void)unused;
+    actor_block_in(&runner, call_run());
+    outlast_a_short_timeout();
+}
+
+TEST(the_only_worker_waits_in_run_for_a_slow_discard) {
+    open_fixture(1, 8);
+    probe_t probe = {0};
+    actor_start_job(&runner, pool, NULL);
+    submit(pool, (thrmgr_job_t){.run = do_nothing, .drop = run_and_linger});
+    request(&probe);
+    assert_int_equal(thrmgr_close(pool, THRMGR_DISCARD), 0);
+    assert_int_equal(actor_finish(&runner), 0);
+    assert_probe(&probe, 0, ECANCELED);
+    close_fixture();
+}
+
 TEST(a_closed_pool_finishes_its_requests_and_takes_none_from_them) {
     open_stuck_fixture(8);
     probe_t refused = {0};

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <exception>
 
 #include "pool/cancel.hpp"
@@ -102,8 +103,20 @@ private:
             }
             scheduler_.fetch_accepted();
             if (scheduler_.queued_.empty()) return scheduler_.running_.empty();
+            // A voucher that has left the lane needs no worker: it is about to start, or to be
+            // dropped.
+            if (!scheduler_.pool_.queue().has_job_of(*scheduler_.share_, false))
+                return graph.all_live([this](const Caller &each) { return drops_vouchers(each); });
         }
         return scheduler_.pool_.workforce().can_start_work(graph);
+    }
+
+    [[nodiscard]] bool drops_vouchers(const Caller &thread) const {
+        const auto is_voucher = [this](const Job &job) { return job.share == scheduler_.share_; };
+        for (const Frame *frame = thread.frame; frame != nullptr; frame = frame->outer) {
+            if (std::ranges::any_of(frame->dropping, is_voucher)) return true;
+        }
+        return false;
     }
 
     void sleep(sys::Parking & /*parking*/, Nanos until) override {

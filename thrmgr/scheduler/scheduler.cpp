@@ -4,6 +4,11 @@
 
 namespace thrmgr {
 
+namespace {
+// Nothing announces a hand-in. It is a few instructions away, unless its thread was preempted.
+constexpr Nanos kHandInLookGap = 20 * sys::kMicrosecond;
+} // namespace
+
 int Scheduler::create(Pool &pool, Scheduler *&created) {
     if (pool.queue().state() != Queue::State::open) return ESHUTDOWN;
     auto *scheduler = new (std::nothrow) Scheduler(pool);
@@ -75,6 +80,7 @@ int Scheduler::submit_unlocked(Request &request, sys::Deadline deadline) {
                                THRMGR_SINGLE,
                                0};
     Submission submission{.jobs = {&voucher, 1}, .share = share_};
+    if (deadline.forbids_waiting()) await_spent_vouchers();
     const int result = pool_.submit(submission, deadline);
 
     const Guard guard(intake_lock_);
@@ -85,6 +91,23 @@ int Scheduler::submit_unlocked(Request &request, sys::Deadline deadline) {
     }
     table_.drop_hold(request);
     return result;
+}
+
+// A done can run before the pool has its voucher's place back. To its caller the work has ended, so
+// a request must not be refused for want of that place.
+void Scheduler::await_spent_vouchers() {
+    if (is_own_work()) return; // the log hook may run inside a spent voucher
+    std::uint64_t spent = 0;
+    {
+        const Guard guard(work_lock_);
+        spent = spent_;
+    }
+    // The count of those added is read first, so this never says that too many are handed in.
+    const auto are_handed_in = [&] {
+        const std::uint64_t added = share_->added.read();
+        return added >= spent + vouchers_.outstanding();
+    };
+    while (!are_handed_in()) sys::Parking(&spent).sleep_until(sys::now() + kHandInLookGap);
 }
 
 // Turns a voucher's request into its scheduler, which is what a plain voucher carries.
@@ -124,7 +147,10 @@ public:
     explicit Work(Scheduler &scheduler) : scheduler_(scheduler) {
         const Guard guard(scheduler_.work_lock_);
         request_ = scheduler_.take_best();
-        if (request_ == nullptr) return;
+        if (request_ == nullptr) {
+            ++scheduler_.spent_;
+            return;
+        }
         request_->state = Request::State::running;
         scheduler_.running_.push_back(running_);
     }
@@ -136,6 +162,7 @@ public:
         {
             const Guard guard(scheduler_.work_lock_);
             scheduler_.running_.remove(running_);
+            ++scheduler_.spent_;
             news = scheduler_.end(*request_, Request::State::finished);
         }
         scheduler_.announce(news);
@@ -165,6 +192,7 @@ void Scheduler::drop_voucher(void *scheduler) {
     News news;
     {
         const Guard guard(self.work_lock_);
+        ++self.spent_;
         if (Request *best = self.take_best()) news = self.end(*best, Request::State::cancelled);
     }
     self.announce(news);
@@ -186,8 +214,10 @@ int Scheduler::cancel(std::uint64_t id) {
         queued_.remove(*request);
         news = end(*request, Request::State::cancelled);
         // The newest voucher goes, so that cancelling costs the other requests no turn.
-        if (pool_.queue().withdraw_newest(*share_, withdrawn) && withdrawn.job.arg != this)
-            unload(withdrawn.job.arg);
+        if (pool_.queue().withdraw_newest(*share_, withdrawn)) {
+            ++spent_;
+            if (withdrawn.job.arg != this) unload(withdrawn.job.arg);
+        }
     }
     if (withdrawn.kind != Turn::Kind::nothing) pool_.hand_in(withdrawn);
     announce(news);

@@ -88,6 +88,7 @@ private:
 
     Request *new_request(const thrmgr_request_t &given) REQUIRES(intake_lock_);
     int submit_unlocked(Request &request, sys::Deadline deadline);
+    void await_spent_vouchers();
     void list(Request &request) REQUIRES(intake_lock_);
     static void *unload(void *carried);
     static void run_voucher(void *scheduler);
@@ -138,6 +139,8 @@ private:
     bool doorbell_wanted_ GUARDED_BY(work_lock_) = false; // until fd is called, nobody pays for it
     // May be true although `completions_` is empty, but only until the deliverer's call ends.
     bool deliverer_has_some_ GUARDED_BY(work_lock_) = false;
+    // Vouchers that have done their part, and have nothing left to do but be handed in.
+    std::uint64_t spent_ GUARDED_BY(work_lock_) = 0;
     sys::List<Running> running_ GUARDED_BY(work_lock_);
     RequestList ended_ GUARDED_BY(work_lock_);
     RequestQueue queued_ GUARDED_BY(work_lock_);
