@@ -56,6 +56,22 @@ TEST(rounds_come_once_a_period_between_the_hooks) {
     thrmgr_destroy(pool);
 }
 
+TEST(the_first_period_counts_from_the_first_round) {
+    enum { PERIOD_MS = 10 * SHORT_MS };
+    threadpool_t *pool = pool_new(1, 0);
+    gate_t gate = {0};
+    service_t service = {0};
+    hold_workers(pool, &gate, 1);
+    start(&service, pool, PERIOD_MS);
+    outlast_a_short_timeout();
+    const double opened = now_ms();
+    gate_open(&gate);
+    counter_wait(&service.rounds, 2);
+    assert_true(now_ms() - opened >= PERIOD_MS);
+    stop(&service);
+    thrmgr_destroy(pool);
+}
+
 TEST(a_job_that_is_stopped_at_once_still_gets_both_hooks) {
     threadpool_t *pool = pool_new(2, 0);
     for (int i = 0; i < 300; i++) {
@@ -149,6 +165,35 @@ TEST(a_round_may_stop_its_own_job) {
     counter_wait(&service.stops, 1);
     thrmgr_destroy(pool);
     assert_int_equal(counter_get(&service.rounds), 1);
+}
+
+static threadpool_t *full_pool;
+
+static void stop_from_inside(void *service) {
+    EXPECT_EQ(thrmgr_regular_stop(((service_t *)service)->regular), EDEADLK);
+}
+
+static void submit_stopper(void *service) {
+    submit(full_pool, job_of(do_nothing, NULL));
+    submit(full_pool, job_of(stop_from_inside, service));
+}
+
+TEST(a_job_that_runs_inside_a_round_cannot_outwait_it) {
+    full_pool = pool_new(1, 1);
+    service_t service = {.round = job_of(submit_stopper, &service)};
+    start(&service, full_pool, -1);
+    counter_wait(&service.stops, 1);
+    thrmgr_destroy(full_pool);
+}
+
+TEST(the_stop_hook_may_free_its_own_job_after_a_close) {
+    threadpool_t *pool = pool_new(1, 0);
+    service_t service = {0};
+    thrmgr_regular_config_t config = config_of(&service, -1);
+    config.on_stop = stop_own;
+    assert_int_equal(thrmgr_regular_start(pool, &config, &service.regular), 0);
+    counter_wait(&service.rounds, 1);
+    thrmgr_destroy(pool);
 }
 
 TEST(the_only_worker_can_stop_a_job_even_with_exclusive_mode_pending) {

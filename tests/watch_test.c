@@ -120,6 +120,39 @@ TEST(a_set_overrides_a_queued_report_and_a_running_callback) {
     stage_end(stage);
 }
 
+static void resume_reading(void *probe) {
+    EXPECT_EQ(thrmgr_watch_set(((probe_t *)probe)->watch, THRMGR_READ), 0);
+}
+
+static threadpool_t *full_pool;
+
+static unsigned hand_off(void *probe, int fd, unsigned ready) {
+    submit(full_pool, job_of(do_nothing, NULL));
+    submit(full_pool, job_of(resume_reading, probe));
+    return on_ready(probe, fd, ready);
+}
+
+static unsigned set_own(void *probe, int fd, unsigned ready) {
+    resume_reading(probe);
+    return on_ready(probe, fd, ready);
+}
+
+TEST(a_set_counts_from_a_job_inside_the_callback_but_not_from_the_callback) {
+    full_pool = pool_new(1, 1);
+    const stage_t stage = {full_pool, strand_new(full_pool, 0)};
+    for (int own = 0; own < 2; own++) {
+        probe_t probe = {.next = 0};
+        open_pair(&probe);
+        send_bytes(&probe, 2);
+        assert_int_equal(thrmgr_watch_create(stage.strand, probe.fd, THRMGR_READ,
+                                             own ? set_own : hand_off, &probe, &probe.watch),
+                         0);
+        expect_calls(stage, &probe, own ? 1 : 2);
+        finish(&probe);
+    }
+    stage_end(stage);
+}
+
 TEST(a_hang_up_gives_all_the_data_then_the_end_and_never_spins) {
     const stage_t stage = stage_new(1, 0);
     probe_t probes[] = {{.next = THRMGR_READ | THRMGR_WRITE},
@@ -159,14 +192,18 @@ TEST(a_close_that_follows_a_half_close_is_reported_too) {
 
 TEST(a_pipe_whose_reader_has_gone_is_reported_once) {
     const stage_t stage = stage_new(1, 0);
-    int ends[2];
-    assert_int_equal(pipe(ends), 0);
-    probe_t probe = {.fd = ends[1], .peer = ends[0], .next = THRMGR_WRITE};
-    hang_up(&probe);
-    start(&probe, stage.strand, THRMGR_WRITE);
-    expect_calls(stage, &probe, 1);
-    assert_int_equal(probe.ready, THRMGR_WRITE | THRMGR_HANGUP);
-    finish(&probe);
+    const unsigned events[] = {THRMGR_WRITE, THRMGR_READ | THRMGR_WRITE};
+    for (int i = 0; i < COUNT_OF(events); i++) {
+        int ends[2];
+        assert_int_equal(pipe(ends), 0);
+        probe_t probe = {.fd = ends[1], .peer = ends[0], .next = events[i]};
+        assert_int_equal(write(probe.fd, "x", 1), 1);
+        hang_up(&probe);
+        start(&probe, stage.strand, probe.next);
+        expect_calls(stage, &probe, 1);
+        assert_int_equal(probe.ready, probe.next | THRMGR_HANGUP);
+        finish(&probe);
+    }
     stage_end(stage);
 }
 
@@ -264,6 +301,48 @@ TEST(a_watch_that_is_always_ready_holds_up_neither_drain_nor_destroy) {
     stage_end(stage);
     assert_int_equal(thrmgr_watch_set(probe.watch, THRMGR_READ), ESHUTDOWN);
     finish(&probe);
+}
+
+/* A watch and a timer, each of which sets the other. */
+typedef struct relay {
+    probe_t probe;
+    thrmgr_timer_t *timer;
+    counter_t ended;
+} relay_t;
+
+static unsigned start_timer(void *arg, int fd, unsigned ready) {
+    relay_t *relay = arg;
+    const int result = thrmgr_timer_set(relay->timer, 0, 0);
+    EXPECT(result == 0 || result == ESHUTDOWN);
+    return on_ready(&relay->probe, fd, ready);
+}
+
+static void resume_writing(void *relay) {
+    const int result = thrmgr_watch_set(((relay_t *)relay)->probe.watch, THRMGR_WRITE);
+    EXPECT(result == 0 || result == ESHUTDOWN);
+}
+
+static void end_relay(void *arg) {
+    relay_t *relay = arg;
+    finish(&relay->probe);
+    EXPECT_EQ(thrmgr_timer_destroy(relay->timer), 0);
+    counter_add(&relay->ended, 1);
+}
+
+TEST(a_shutdown_handler_destroys_a_watch_and_a_timer_that_use_each_other) {
+    for (int round = 0; round < 50; round++) {
+        const stage_t stage = stage_new(2, 0);
+        relay_t relay = {0};
+        open_pair(&relay.probe);
+        relay.timer = timer_new(stage.strand, -1, 0, resume_writing, &relay);
+        assert_int_equal(thrmgr_strand_on_shutdown(stage.strand, end_relay, &relay), 0);
+        assert_int_equal(thrmgr_watch_create(stage.strand, relay.probe.fd, THRMGR_WRITE,
+                                             start_timer, &relay, &relay.probe.watch),
+                         0);
+        counter_wait(&relay.probe.calls, 3);
+        stage_end(stage);
+        assert_int_equal(counter_get(&relay.ended), 1);
+    }
 }
 
 static int try_watch(thrmgr_strand_t *strand, int fd, unsigned events) {

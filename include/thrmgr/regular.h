@@ -58,8 +58,9 @@ THRMGR_API void thrmgr_regular_wake(thrmgr_regular_t *regular);
  * From one of the job's own callbacks it returns at once. `on_stop` may run on the calling thread
  * if that is a worker of the pool, or if no worker is alive and none can start.
  * @param regular The job, or NULL.
- * @return 0, or `EDEADLK` if the wait could never end, as for the holder of exclusive mode. The job
- * is then stopped and freed all the same, but `on_stop` has yet to run.
+ * @return 0, or `EDEADLK` if the wait could never end, as for the holder of exclusive mode or for
+ * a job that a round waits for. The regular job is then stopped and freed all the same, but
+ * `on_stop` has yet to run.
  */
 THRMGR_API int thrmgr_regular_stop(thrmgr_regular_t *regular);
 

@@ -45,6 +45,7 @@ THRMGR_API int thrmgr_timer_set(thrmgr_timer_t *timer, int delay_ms, int period_
  * @brief Frees a timer, and blocks while its callback runs on another thread.
  *
  * No callback starts afterwards, so the caller may free `arg`. The callback itself may call this.
+ * See thrmgr_watch_destroy() for callbacks that use each other's handles.
  * @param timer The timer, or NULL.
  * @return 0, or `EDEADLK` if the callback waits for the caller. The timer is then freed all the
  * same, but the callback has yet to return.

@@ -55,8 +55,8 @@ THRMGR_API int thrmgr_watch_create(thrmgr_strand_t *strand, int fd, unsigned eve
 /**
  * @brief Changes what a watch waits for, without blocking.
  *
- * A call from another thread overrides the result of a callback that is running. The callback's own
- * call is overridden by its result.
+ * A call from another thread, or from a job that runs inside the callback, overrides the result of
+ * a callback that is running. The callback's own call is overridden by its result.
  * @param watch The watch.
  * @param events What to wait for; 0 pauses the watch.
  * @return 0, `EINVAL` (also if the descriptor has been closed), `ESHUTDOWN` or `ESTALE`.
@@ -67,7 +67,8 @@ THRMGR_API int thrmgr_watch_set(thrmgr_watch_t *watch, unsigned events);
  * @brief Frees a watch, and blocks while its callback runs on another thread.
  *
  * No callback starts afterwards, so the caller may close the descriptor and free `arg`. The
- * callback itself may call this.
+ * callback itself may call this. Watches and timers whose callbacks use each other's handles are
+ * destroyed together on their strand: in an event, a callback or a shutdown handler.
  * @param watch The watch, or NULL.
  * @return 0, or `EDEADLK` if the callback waits for the caller. The watch is then freed all the
  * same, but the callback has yet to return.

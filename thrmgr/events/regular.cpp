@@ -54,7 +54,7 @@ void Regular::wake() {
 
 int Regular::stop() {
     strand_.shut_down();
-    const int result = strand_.wait_for_handlers();
+    const int result = strand_.wait_for_handlers(*this);
     strand_.abandon(*this);
     strand_.end_reference();
     let_go();
@@ -79,7 +79,8 @@ void Regular::dispatch(Frame &frame) {
     frame.stop = &stopping_;
     if (!started_) {
         post();
-        ensure_started();
+        // The periods count from the first round, however long the start has taken.
+        if (ensure_started()) make_due(std::max(period_ms_, 0));
     } else if (expire()) {
         if (period_ms_ == 0) wake();
         run_(arg_);
@@ -90,6 +91,7 @@ void Regular::finish(void *regular) {
     const auto let_go = [](Regular *held) { held->let_go(); };
     const std::unique_ptr<Regular, decltype(let_go)> self(static_cast<Regular *>(regular));
     Frame *frame = Caller::self().frame;
+    self->frame_ = frame;
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a handler runs in a frame
     frame->stop = &self->stopping_;
     if (self->ensure_started() && self->on_stop_ != nullptr) self->on_stop_(self->arg_);

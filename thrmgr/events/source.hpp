@@ -5,6 +5,8 @@
 // So a post too many is harmless, and a change needs to withdraw none.
 #pragma once
 
+#include <cerrno>
+
 #include "events/timer_wheel.hpp"
 #include "pool/frame.hpp"
 
@@ -48,7 +50,8 @@ protected:
     [[nodiscard]] virtual bool is_drainable() const { return true; }
 
     Strand &strand_;
-    Reactor *reactor_ = nullptr; // usable from attach until the end
+    Reactor *reactor_ = nullptr;   // usable from attach until the end
+    const Frame *frame_ = nullptr; // of the latest callback; the runner's own
 
     // Written under both of the strand's locks and the alarm lock; read under any of them.
     [[nodiscard]] bool has_ended() const { return ended_; }
@@ -56,6 +59,12 @@ protected:
 private:
     friend class Reactor;
     friend class Strand;
+
+    // What a wait for the callback answers on the thread that is in it. A job or a drop that runs
+    // inside the callback is not the callback, and cannot outwait it.
+    [[nodiscard]] int result_for_runner() const {
+        return Caller::self().frame == frame_ ? 0 : EDEADLK;
+    }
 
     Atomic<int> holds_{1};
     bool ended_ = false;
@@ -67,7 +76,6 @@ private:
     std::uint32_t ticket_ = 0; // the position of the event that it goes before
     sys::Links<Source> due_links_;
     sys::Links<Source> source_links_;
-    const Frame *frame_ = nullptr; // the runner's own
 };
 
 } // namespace thrmgr

@@ -44,9 +44,9 @@ public:
     int on_shutdown(thrmgr_fn fn, void *arg);
     void shut_down() override;
 
-    // After shut_down. Returns 0 once the handlers have run or if the caller is the runner; or
-    // EDEADLK.
-    int wait_for_handlers();
+    // After shut_down. Returns 0 once the handlers have run or if the caller is a callback of the
+    // strand's only source; or EDEADLK.
+    int wait_for_handlers(const Source &source);
 
     // ---- Sources
 

@@ -158,15 +158,19 @@ void Strand::wake_first_in_line() {
 // Every runner of a strand that is shut down wakes the strand's address when it stops.
 class Strand::HandlersWait final : public Wait {
 public:
-    explicit HandlersWait(Strand &strand)
-        : strand_(strand), pool_(*strand.pool_), may_run_(may_run_events_of(pool_)) {}
+    HandlersWait(Strand &strand, const Source &source)
+        : strand_(strand),
+          source_(source),
+          pool_(*strand.pool_),
+          may_run_(may_run_events_of(pool_)) {}
 
 private:
     int poll(Nanos & /*poll_again*/) override {
         pool_.workforce().retry_start();
         const Caller &caller = Caller::self();
         const Guard guard(strand_.head_lock_);
-        if (strand_.is_spent() || strand_.runner_ == &caller) return 0;
+        if (strand_.is_spent()) return 0;
+        if (strand_.runner_ == &caller) return source_.result_for_runner();
         if (pool_.queue().gate_owner() == &caller) return EDEADLK;
         if (!may_run_ || strand_.runner_ != nullptr || !strand_.has_work()) return kPending;
         strand_.runner_ = &caller;
@@ -184,13 +188,14 @@ private:
     }
 
     Strand &strand_;
+    const Source &source_;
     Pool &pool_;
     const bool may_run_;
 };
 
-int Strand::wait_for_handlers() {
+int Strand::wait_for_handlers(const Source &source) {
     for (sys::Deadline deadline = sys::Deadline::forever();;) {
-        const int result = HandlersWait(*this).block(this, deadline);
+        const int result = HandlersWait(*this, source).block(this, deadline);
         if (result != kClaimed) return result;
         run_here(false);
     }
@@ -209,9 +214,7 @@ private:
     int poll(Nanos & /*poll_again*/) override {
         const Caller *thread = calling();
         if (thread == nullptr) return 0;
-        if (thread != &Caller::self()) return kPending;
-        // A job or a drop that runs inside the callback is not the callback, and cannot outwait it.
-        return thread->frame == source_.frame_ ? 0 : EDEADLK;
+        return thread == &Caller::self() ? source_.result_for_runner() : kPending;
     }
 
     bool can_end(WaitGraph &graph) override { return graph.is_live(calling()); }

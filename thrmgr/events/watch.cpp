@@ -122,7 +122,8 @@ int Watch::set(unsigned events) {
     if (!owns_number()) return EBADF;
     spent_ = 0;
     told_of_end_ = false;
-    if (calling_ == &Caller::self()) return 0;
+    // A job that runs inside the callback, as on a full pool, is not the callback.
+    if (calling_ != nullptr && calling_ == Caller::self().frame) return 0;
     events_ = events;
     overridden_ = true;
     return busy_ || events == 0 ? 0 : arm();
@@ -134,8 +135,8 @@ unsigned Watch::take_ready() {
     const unsigned wanted = this->wanted();
     sys::Readiness found = readiness_;
     // A socket's error, such as a datagram's refusal, is over once a read or a write has taken it.
-    if (found.failed)
-        found.broken = found.broken || wanted == THRMGR_HANGUP || !sys::is_socket(fd_);
+    const bool failed_for_good = found.failed && !sys::is_socket(fd_);
+    found.broken = found.broken || failed_for_good || (found.failed && wanted == THRMGR_HANGUP);
 
     unsigned ready = 0;
     if (found.readable || found.failed || found.broken) ready |= THRMGR_READ;
@@ -145,17 +146,20 @@ unsigned Watch::take_ready() {
 
     told_of_end_ = true;
     if (found.broken) spent_ |= THRMGR_HANGUP | (ready & THRMGR_WRITE);
-    if ((ready & THRMGR_READ) != 0 && !sys::has_unread_bytes(fd_)) spent_ |= THRMGR_READ;
+    // The write end of a pipe counts the bytes that its reader left, and cannot read them.
+    const bool unreadable = failed_for_good && !found.readable;
+    if ((ready & THRMGR_READ) != 0 && (unreadable || !sys::has_unread_bytes(fd_)))
+        spent_ |= THRMGR_READ;
     return ready | THRMGR_HANGUP;
 }
 
-void Watch::dispatch(Frame & /*frame*/) {
+void Watch::dispatch(Frame &frame) {
     unsigned ready = 0;
     {
         const Guard guard(WatchTable::lock_of(fd_));
         if (!busy_ || !owns_number()) return;
         ready = take_ready();
-        calling_ = &Caller::self();
+        calling_ = &frame;
         overridden_ = ready == 0;
     }
     // A callback that calls pthread_exit leaves the watch paused.

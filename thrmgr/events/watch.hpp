@@ -82,9 +82,9 @@ private:
     unsigned events_;
     unsigned spent_ = 0; // events that a hang-up has made ready for ever, and that were reported
     sys::Readiness readiness_;
-    const Caller *calling_ = nullptr; // the thread that is in the callback
-    bool busy_ = false;               // from a report until its dispatch ends, which arms it again
-    bool overridden_ = false;         // by a set during the callback
+    const Frame *calling_ = nullptr; // the callback's, while it runs
+    bool busy_ = false;              // from a report until its dispatch ends, which arms it again
+    bool overridden_ = false;        // by a set during the callback
     bool told_of_end_ = false; // of the input; a hang-up is then only news once it is complete
     bool closed_ = false;
 };
