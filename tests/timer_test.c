@@ -66,6 +66,46 @@ TEST(missed_periods_collapse_into_one_call) {
     stage_end(stage);
 }
 
+enum { BEAT_MS = 10 * SHORT_MS };
+
+static struct {
+    double earliest, latest; /* the bounds of the first beat's due time */
+    thrmgr_timer_t *marker;
+    counter_t beats, marks;
+} pulse;
+
+/* The first beat sets a marker for just after the next whole period. */
+static void beat(void *unused) {
+    (void)unused;
+    if (counter_add(&pulse.beats, 1) != 1) return;
+    const double now = now_ms();
+    const int periods = (int)((now - pulse.earliest) / BEAT_MS) + 1;
+    const int delay = (int)(pulse.latest + periods * BEAT_MS - now) + 1;
+    EXPECT_EQ(thrmgr_timer_set(pulse.marker, delay, 0), 0);
+}
+
+static void mark(void *unused) {
+    (void)unused;
+    EXPECT(counter_get(&pulse.beats) >= 2);
+    counter_add(&pulse.marks, 1);
+}
+
+TEST(a_late_call_does_not_put_off_the_next) {
+    const stage_t stage = stage_new(1, 0);
+    gate_t gate = {0};
+    hold_strand(stage.strand, &gate);
+    pulse.marker = timer_new(stage.strand, -1, 0, mark, NULL);
+    pulse.earliest = now_ms();
+    thrmgr_timer_t *timer = timer_new(stage.strand, 0, BEAT_MS, beat, NULL);
+    pulse.latest = now_ms();
+    outlast_a_short_timeout();
+    gate_open(&gate);
+    counter_wait(&pulse.marks, 1);
+    destroy(timer);
+    destroy(pulse.marker);
+    stage_end(stage);
+}
+
 TEST(a_callback_keeps_its_place_in_a_full_strand_and_through_a_purge) {
     const stage_t stage = stage_new(1, 4);
     gate_t gate = {0};
