@@ -406,6 +406,39 @@ TEST(exclusive_mode_stops_a_strand_after_its_current_event) {
     assert_tally(&tally, 1, 0);
 }
 
+TEST(the_holders_drain_minds_only_strands_that_have_events_or_handlers) {
+    const stage_t stage = stage_new(1, 0);
+    thrmgr_strand_t *released = strand_new(stage.pool, 0);
+    tally_t tally = {0};
+    counter_t calls = {0};
+    assert_int_equal(thrmgr_exclusive_begin(stage.pool, THRMGR_FOREVER), 0);
+    post(stage.strand, tally_job(&tally));
+    post(released, tally_job(&tally));
+    assert_int_equal(thrmgr_strand_purge(released, NULL, NULL), 1);
+    thrmgr_strand_release(released);
+    assert_int_equal(thrmgr_drain(stage.pool, THRMGR_FOREVER), EDEADLK);
+    assert_int_equal(thrmgr_strand_purge(stage.strand, NULL, NULL), 1);
+    drain(stage.pool);
+
+    thrmgr_timer_t *timer = timer_new(stage.strand, 0, 0, counter_job, &calls);
+    await_background_thread();
+    drain(stage.pool);
+    post(stage.strand, tally_job(&tally));
+    assert_int_equal(thrmgr_drain(stage.pool, THRMGR_FOREVER), EDEADLK);
+    assert_int_equal(thrmgr_exclusive_end(stage.pool), 0);
+    drain(stage.pool);
+    assert_int_equal(counter_get(&calls), 1);
+    assert_tally(&tally, 1, 2);
+
+    assert_int_equal(thrmgr_exclusive_begin(stage.pool, THRMGR_FOREVER), 0);
+    assert_int_equal(thrmgr_strand_on_shutdown(stage.strand, counter_job, &calls), 0);
+    thrmgr_strand_shutdown(stage.strand);
+    assert_int_equal(thrmgr_drain(stage.pool, THRMGR_FOREVER), EDEADLK);
+    assert_int_equal(thrmgr_timer_destroy(timer), 0);
+    stage_end(stage);
+    assert_int_equal(counter_get(&calls), 2);
+}
+
 TEST(pending_exclusive_mode_lets_a_job_make_just_the_room_that_it_needs) {
     const stage_t stage = stage_new(2, 2);
     trail_t trail = {0};

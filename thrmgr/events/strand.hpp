@@ -81,6 +81,7 @@ private:
     [[nodiscard]] const char *name() const;
     bool try_hold() override;
     void discard() override;
+    void stand_aside() override;
 
     // ---- Adding work: strand.cpp
     template <typename Attempt>

@@ -166,6 +166,21 @@ bool Strand::yield_task() {
     return false;
 }
 
+// A purge or a lingering turn leaves the task queued with no work, and behind the gate it cannot
+// find that out for itself. Nor can a callback start there, so the drain does without it.
+void Strand::stand_aside() {
+    const Guard tail(tail_lock_);
+    const Guard head(head_lock_);
+    if (!scheduled_ || runner_ != nullptr || has_event() || has_handler_ready()) return;
+    for (Source &source : due_) source.awaited_ = false;
+    awaited_due_ = 0;
+    excuse(!due_.empty());
+    if (!due_.empty()) return;
+    pool_->queue().withdraw(*this);
+    scheduled_ = false;
+    if (come_to_rest()) holds_.fetch_sub(1, std::memory_order_release); // the caller has another
+}
+
 // For a caller that holds the strand and has claimed it, but is not its task.
 void Strand::run_here(bool only_for_room) noexcept {
     {

@@ -17,6 +17,10 @@ public:
     virtual void shut_down() = 0;
     virtual void discard() = 0;
 
+    // Called by the holder of exclusive mode as it drains, so no task is running. A client that is
+    // queued with nothing that the drain must wait for gets out of its way.
+    virtual void stand_aside() = 0;
+
     sys::Links<Client> client_links; // the list's
 
 protected:

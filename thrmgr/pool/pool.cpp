@@ -67,6 +67,11 @@ int Pool::drain(sys::Deadline deadline) {
     if (Caller::self().is_inside(*this)) return EDEADLK;
     const Reference reference(*this);
     drains_.fetch_add(1, std::memory_order_relaxed);
+    if (queue_.gate_owner() == &Caller::self()) {
+        queue_.add_unfinished(+1);
+        clients_.for_each(&Client::stand_aside);
+        end_unfinished();
+    }
     const int result = QuietWait(*this).block(&queue_, deadline);
     drains_.fetch_sub(1, std::memory_order_relaxed);
     return result;

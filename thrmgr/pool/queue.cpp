@@ -45,6 +45,13 @@ int Queue::offer(Task &task, Offer &how) {
     return 0;
 }
 
+void Queue::withdraw(Task &task) {
+    const Guard guard(head_lock_);
+    refresh_single();
+    tasks_.remove(task);
+    --unfinished_;
+}
+
 void Queue::collect_arrivals() {
     Task *newest = arrivals_.exchange(nullptr, std::memory_order_acquire);
     Task *oldest = nullptr;

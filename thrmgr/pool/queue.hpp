@@ -115,6 +115,9 @@ public:
     // As offer, for a task. Only a stopped pool refuses one.
     int offer(Task &task, Offer &how);
 
+    // Takes out a task that is queued. The caller sees to the alarms.
+    void withdraw(Task &task);
+
     // 0, or why the jobs would be refused even with room.
     int check(const Submission &submission);
 
