@@ -375,4 +375,18 @@ TEST(destroy_returns_only_after_a_blocked_producer_has_left) {
     assert_int_equal(actor_finish(&producer), ESHUTDOWN);
 }
 
+TEST(a_pool_that_its_own_job_destroyed_is_listed_until_its_hooks_have_run) {
+    static gate_t in_hook;
+    threadpool_t *pool = pool_from(
+        (thrmgr_config_t){.max_threads = 1, .on_thread_stop = gate_pass, .context = &in_hook});
+    actor_t job = {0};
+    actor_start_job(&job, pool, NULL);
+    actor_do(&job, call_destroy(pool));
+    actor_finish(&job);
+    counter_wait(&in_hook.arrived, 1);
+    assert_int_equal(pool_count(), 1);
+    gate_open(&in_hook);
+    WAIT_UNTIL(pool_count() == 0);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

@@ -121,9 +121,19 @@ void Pool::finish_if_abandoned() {
         !abandoned_.exchange(false, std::memory_order_relaxed)) {
         return;
     }
-    workforce_.dismiss();
+    const Reference reference(*this);
     watchdog_.stop(false);
-    unlist();
+    workforce_.dismiss();
+    awaits_last_worker_.store(true, std::memory_order_relaxed);
+    unlist_if_deserted();
+}
+
+// The pool stays in the list while its hooks may still run. The census takes the workforce's mutex,
+// so either the last worker to leave sees the flag, or whoever set the flag sees that it has left.
+void Pool::unlist_if_deserted() {
+    if (workforce_.census().live == 0 &&
+        awaits_last_worker_.exchange(false, std::memory_order_relaxed))
+        unlist();
 }
 
 void Pool::unlist() {

@@ -70,6 +70,8 @@ public:
 
     void close(thrmgr_close_t mode);
     void destroy();
+    // For a worker that has left. No lock may be held.
+    void unlist_if_deserted();
 
     [[nodiscard]] bool is_discarding() const { return queue_.is_discarding(); }
 
@@ -120,7 +122,8 @@ private:
 
     const Settings settings_;
 
-    Atomic<bool> abandoned_{false}; // destroyed by a caller that could not wait for it
+    Atomic<bool> abandoned_{false};          // destroyed by a caller that could not wait for it
+    Atomic<bool> awaits_last_worker_{false}; // and its work is done
     Atomic<int> drains_{0};
     Clients clients_;
     Queue queue_;

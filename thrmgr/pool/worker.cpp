@@ -83,6 +83,7 @@ void Worker::clock_out(bool exiting) {
     release();
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker stops", settings.name.c_str());
     owner.admission().wake_workers();
+    owner.unlist_if_deserted();
     predecessor.join();
     owner.release();
 }
