@@ -342,7 +342,7 @@ static gate_t in_handler;
 static void pause_in_handler(int signal) {
     (void)signal;
 
-    gate_pass(&in_handler);
+    gate_pass(&in_handler); /* NOLINT(bugprone-signal-handler): a gate holds no lock */
 }
 
 TEST(destroy_returns_only_after_a_blocked_producer_has_left) {

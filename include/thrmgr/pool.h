@@ -8,6 +8,7 @@
  *
  * Workers start on demand. They block asynchronous signals, and have the CPU affinity, scheduling
  * policy, nice value and floating-point environment of the thread that created the pool.
+ * Without privilege, though, a worker keeps a lower priority of the producer that started it.
  *
  * In the child of a fork, a pool is empty and usable. A child forked from a job must exec or
  * `_exit`.

@@ -9,8 +9,8 @@
 #pragma once
 
 #include <cerrno>
-#include <vector>
 
+#include "pool/doomed.hpp"
 #include "pool/frame.hpp"
 #include "pool/group.hpp"
 #include "pool/lane.hpp"
@@ -62,22 +62,6 @@ struct Turn {
     unsigned alarms = 0;
     Group *ended_in = nullptr;
     Group::News news;
-};
-
-// Jobs that were taken out to be dropped. It always has room for one, so cancelling makes progress
-// even with no memory.
-class Doomed {
-public:
-    [[nodiscard]] bool make_room();
-    void add(const Job &job);
-    [[nodiscard]] std::span<const Job> jobs() const;
-    [[nodiscard]] bool overflowed() const { return overflowed_; }
-
-private:
-    std::vector<Job> many_;
-    Job one_{};
-    std::size_t count_ = 0;
-    bool overflowed_ = false;
 };
 
 class Queue {

@@ -1,0 +1,25 @@
+// Jobs that were taken out to be dropped. It always has room for one, so cancelling makes progress
+// even with no memory.
+#pragma once
+
+#include <vector>
+
+#include "pool/job.hpp"
+
+namespace thrmgr {
+
+class Doomed {
+public:
+    [[nodiscard]] bool make_room();
+    void add(const Job &job);
+    [[nodiscard]] std::span<const Job> jobs() const;
+    [[nodiscard]] bool overflowed() const { return overflowed_; }
+
+private:
+    std::vector<Job> many_;
+    Job one_{};
+    std::size_t count_ = 0;
+    bool overflowed_ = false;
+};
+
+} // namespace thrmgr
