@@ -66,13 +66,6 @@ inline void relax() {
 
 inline void yield() { sched_yield(); }
 
-// A signal may cut it short.
-inline void sleep_for(Nanos duration) {
-    const NoCancel no_cancel;
-    const timespec time = to_timespec(duration);
-    nanosleep(&time, nullptr);
-}
-
 class LOCKABLE Mutex {
 public:
     void lock() ACQUIRE() { pthread_mutex_lock(&mutex_); }

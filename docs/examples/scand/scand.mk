@@ -6,4 +6,4 @@ FLAGS.docs/examples/scand := -D_GNU_SOURCE
 PACKAGES.lint += libclamav-dev
 
 $(call program,$(SCAND),$(wildcard docs/examples/scand/*.c))
-examples: $(if $(shell $(PKG_CONFIG) --exists libclamav && echo found),$(SCAND))
+examples: $(if $(shell $(PKG_CONFIG) --exists libclamav 2>/dev/null && echo found),$(SCAND))

@@ -84,7 +84,6 @@ inline Nanos coarse_tick() { return 4 * kMillisecond; }
 inline Nanos coarse_now() { return now() / coarse_tick() * coarse_tick(); }
 // A pause changes nothing that the next step would not.
 inline void relax() {}
-inline void sleep_for(Nanos /*duration*/) { yield(); }
 
 struct [[maybe_unused]] NoCancel {};
 
