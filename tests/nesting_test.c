@@ -195,7 +195,8 @@ static void run_relay(int threads, int queue_max, int legs) {
     actor_finish(&rival);
     thrmgr_destroy(relay.pool);
     assert_int_equal(relay.legs_left, 0);
-    assert_in_range(relay.deepest, 0, 256 << 10);
+    /* ASan pads every local variable, which makes each level several times as large. */
+    assert_in_range(relay.deepest, 0, (UNDER_ASAN ? 1024 : 256) << 10);
 }
 
 TEST(a_job_resubmits_itself_to_a_full_pool_in_constant_stack) {
