@@ -9,7 +9,15 @@ namespace {
 
 constexpr int kTerminated = 42;
 
-void throw_exception(void *) { throw std::exception(); }
+// The process ends while the exception is in flight. This pointer shows Valgrind that it is not
+// lost.
+const void *volatile in_flight;
+
+struct Failure : std::exception {
+    Failure() { in_flight = this; }
+};
+
+void throw_exception(void *) { throw Failure(); }
 
 // Had the exception reached the caller, the library's bookkeeping would have been skipped.
 void nest_a_thrower(void *pool) {

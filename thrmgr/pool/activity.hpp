@@ -53,8 +53,11 @@ public:
     void end(Saved saved) {
         if (label_ != saved.label) [[unlikely]] {
             end_labelled(saved);
-        } else if (saved.state != 0) {
-            state_.store(saved.state, std::memory_order_relaxed);
+        } else {
+            // Idle at once, or a worker that is preempted between jobs would look overdue. If no
+            // job follows, rest corrects the time.
+            state_.store(saved.state != 0 ? saved.state : -job_started(),
+                         std::memory_order_relaxed);
         }
     }
 
