@@ -11,12 +11,12 @@ hardened-gcc hardened-clang: | $(BEFORE_COMPILING)
 	$(MAKE) BUILD=$(BUILD)/$@ $(COMPILERS) $(HARDENING) check
 
 # CMocka for arm64 is unpacked under the build folder, so the system needs no second architecture.
-# Left out are the suites that need other packages, and the two that start threads in the child of
+# Left out are the suites that need other packages, and those that start threads in the child of
 # a threaded process, where qemu 7.2 fails an assertion of its own.
 CROSS := aarch64-linux-gnu
 SYSROOT = $(abspath $(BUILD)/aarch64-sysroot)
 CROSS_LIBDIR = $(SYSROOT)/usr/lib/$(CROSS)
-CROSS_SKIP = fork default_pool $(foreach test,$(CHECK_PROGRAMS:$(BUILD)/%=%), \
+CROSS_SKIP = fork default_pool background $(foreach test,$(CHECK_PROGRAMS:$(BUILD)/%=%), \
     $(if $(PKGS.$(test).c)$(PKGS.$(test).cpp),$(notdir $(test:_test=))))
 HOST_SYS_FUTEX = $(shell echo SYS_futex | $(CC) -E -P -include sys/syscall.h - | tail -n 1)
 

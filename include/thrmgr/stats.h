@@ -70,10 +70,10 @@ typedef void (*thrmgr_watchdog_fn)(void *arg, const char *name, const char *file
 /**
  * @brief Has a function called, once per job, for each job or event that runs past a limit.
  *
- * The calls come from a thread of the watchdog's own, which wakes once per limit while no job is
- * due. Of nested jobs it sees the innermost. This call replaces any earlier watchdog, and blocks,
- * as thrmgr_destroy() does, until a call of that one's function on another thread has returned. In
- * the child of a fork the watchdog is off.
+ * The calls come from a thread of the watchdog's own, which looks eight times per limit. So a
+ * call is never early, and about an eighth of the limit late. Of nested jobs it sees the innermost.
+ * This call replaces any earlier watchdog, and blocks, as thrmgr_destroy() does, until a call of
+ * that one's function on another thread has returned. In the child of a fork the watchdog is off.
  * @param pool The pool.
  * @param limit_ms The limit, from 1.
  * @param report The function, or NULL to turn the watchdog off.

@@ -11,8 +11,7 @@ namespace thrmgr {
 class Watchdog::Watch {
 public:
     Watch(Pool &pool, Nanos limit, thrmgr_watchdog_fn report, void *arg)
-        // A job's start is read from the coarse clock, which may be a tick behind.
-        : pool_(pool), limit_(limit + sys::coarse_tick()), report_(report), arg_(arg) {}
+        : pool_(pool), limit_(limit), report_(report), arg_(arg) {}
 
     bool start() {
         return thread_.start(thread_main, this, pool_->settings().config.stack_size) == 0;
@@ -59,19 +58,41 @@ private:
         }
     }
 
+    // A job's start is read from the coarse clock, which may be behind by any amount. But a job
+    // that is stamped before a reading of that clock had started when the reading was made.
+    struct Reading {
+        Nanos coarse = 0;
+        Nanos made_by = 0;
+    };
+    static constexpr std::size_t kLooksPerLimit = 8;
+
+    // Jobs with an earlier stamp than the result have run for the limit.
+    Nanos overdue_before(Nanos &next_look) {
+        const Nanos coarse = sys::coarse_now();
+        const Nanos now = sys::now();
+        const Nanos gap = std::max(limit_ / Nanos{kLooksPerLimit}, sys::kMillisecond);
+        if (now >= readings_.front().made_by + gap) {
+            std::shift_right(readings_.begin(), readings_.end(), 1);
+            readings_.front() = {coarse, now};
+        }
+        next_look = readings_.front().made_by + gap;
+        for (const Reading &reading : readings_) {
+            if (reading.made_by <= now - limit_) return reading.coarse;
+        }
+        return 0;
+    }
+
     // One at a time, so that it needs no memory and holds no lock during the report.
     bool report_one(Nanos &next_look) {
-        const Nanos now = sys::now();
-        next_look = now + limit_;
+        const Nanos before = overdue_before(next_look);
         std::optional<Activity::View> overdue;
         pool_->workforce().for_each_activity([&](Activity &activity) {
-            if (!overdue) overdue = activity.claim_overdue(now - limit_);
-            const Nanos started = activity.job_started();
-            if (started > now - limit_) next_look = std::min(next_look, started + limit_);
+            if (!overdue) overdue = activity.claim_overdue(before - 1);
         });
         if (!overdue) return false;
-        report_(arg_, overdue->label.command.data(), overdue->label.file.data(),
-                static_cast<std::uint64_t>((now - overdue->job_started) / sys::kMillisecond));
+        report_(
+            arg_, overdue->label.command.data(), overdue->label.file.data(),
+            static_cast<std::uint64_t>((sys::now() - overdue->job_started) / sys::kMillisecond));
         return true;
     }
 
@@ -79,6 +100,7 @@ private:
     const Nanos limit_;
     const thrmgr_watchdog_fn report_;
     void *const arg_;
+    std::array<Reading, kLooksPerLimit + 2> readings_{}; // newest first
     sys::Thread thread_;
     Atomic<State> state_{State::waiting};
     Atomic<int> owners_{2};

@@ -34,14 +34,8 @@ inline timespec to_timespec(Nanos time) { return {time / kSecond, time % kSecond
 
 inline Nanos now() { return read_clock(CLOCK_MONOTONIC); }
 
-// Behind now() by up to a timer tick, and several times cheaper.
+// Behind now(), usually by less than a timer tick, and several times cheaper.
 inline Nanos coarse_now() { return read_clock(CLOCK_MONOTONIC_COARSE); }
-
-inline Nanos coarse_tick() {
-    timespec tick{};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    return tick.tv_nsec;
-}
 
 // Keeps the cancellation points in its scope from acting.
 class NoCancel {
