@@ -1,4 +1,8 @@
-/* Many strands and many timers. */
+/* Many strands, timers and watches. */
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "scale.h"
 
 TEST(a_hundred_thousand_strands_are_small_while_idle) {
@@ -44,4 +48,44 @@ TEST(a_million_timers_give_their_memory_back_long_before_they_are_due) {
     thrmgr_destroy(pool);
     assert_int_equal(fired, 0);
     assert_all_returned(&meter);
+}
+
+static unsigned take_one(void *calls, int fd, unsigned ready) {
+    eventfd_t value = 0;
+    EXPECT_EQ(ready, THRMGR_READ);
+    EXPECT_EQ(eventfd_read(fd, &value), 0);
+    counter_add(calls, 1);
+    return THRMGR_READ;
+}
+
+TEST(ten_thousand_watches_each_report_their_descriptor) {
+    enum { WATCHES = 10000, ROUNDS = 3 };
+    static int fds[WATCHES];
+    static thrmgr_watch_t *watches[WATCHES];
+    struct rlimit files;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
+    files.rlim_cur = files.rlim_max;
+    if (files.rlim_max < WATCHES + 64) skip_because("too few descriptors are allowed");
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
+
+    threadpool_t *pool = pool_new(2, 8);
+    thrmgr_strand_t *strand = NULL;
+    counter_t calls = {0};
+    assert_int_equal(thrmgr_strand_create(pool, NULL, &strand), 0);
+    for (int i = 0; i < WATCHES; i++) {
+        fds[i] = eventfd(0, EFD_NONBLOCK);
+        assert_int_equal(
+            thrmgr_watch_create(strand, fds[i], THRMGR_READ, take_one, &calls, &watches[i]), 0);
+    }
+    for (int round = 1; round <= ROUNDS; round++) {
+        for (int i = 0; i < WATCHES; i++) assert_int_equal(eventfd_write(fds[i], 1), 0);
+        counter_wait(&calls, round * WATCHES);
+    }
+    for (int i = 0; i < WATCHES; i++) {
+        assert_int_equal(thrmgr_watch_destroy(watches[i]), 0);
+        close(fds[i]);
+    }
+    thrmgr_strand_release(strand);
+    thrmgr_destroy(pool);
+    assert_int_equal(counter_get(&calls), ROUNDS * WATCHES);
 }
