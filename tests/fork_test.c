@@ -42,13 +42,9 @@ TEST(a_child_can_use_destroy_or_ignore_a_warm_pool) {
     static const thrmgr_fn children[] = {use_and_destroy_pool, destroy_pool, use_pool, do_nothing,
                                          use_pool_and_fork_again};
     skip_under_tsan();
-    counter_t started = {0};
-    threadpool_t *pool = pool_from((thrmgr_config_t){
-        .min_threads = 2, .max_threads = 4, .on_thread_start = counter_job, .context = &started});
+    threadpool_t *pool = pool_from((thrmgr_config_t){.min_threads = 2, .max_threads = 4});
     for (int i = 0; i < COUNT_OF(children); i++) {
         use_pool(pool);
-        /* A starting thread takes a lock in ASan's allocator, which the child would inherit. */
-        counter_wait(&started, (int)stats_of(pool).threads_started);
         assert_int_equal(run_in_child(children[i], pool), 0);
     }
     use_and_destroy_pool(pool);
