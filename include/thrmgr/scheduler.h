@@ -4,7 +4,8 @@
  *
  * Every accepted request gets one call of `done`, inside thrmgr_scheduler_run(),
  * thrmgr_scheduler_poll() or thrmgr_scheduler_destroy(). One thread at a time may be inside those
- * three, and a `done` may call them again. Any thread may make the other calls.
+ * three, and a `done` may call them again. Any thread may make the other calls. Only after
+ * thrmgr_scheduler_release() can a `done` run anywhere else.
  *
  * A scheduler may outlive its pool: it then refuses requests, and still delivers completions. In
  * the child of a fork it answers `ESTALE`, calls no `done`, and may be destroyed.
@@ -119,6 +120,17 @@ THRMGR_API size_t thrmgr_scheduler_poll(thrmgr_scheduler_t *scheduler);
  * changed; or `EDEADLK` if running work waits for the caller, and the requests are cancelled.
  */
 THRMGR_API int thrmgr_scheduler_destroy(thrmgr_scheduler_t *scheduler);
+
+/**
+ * @brief Gives up the handle as thrmgr_scheduler_destroy() does, but cannot fail.
+ *
+ * Where that call would fail, this one cancels every request and does not wait. The scheduler is
+ * freed once its work has ended and no thread is delivering. Whichever thread is the last to leave
+ * it, which may be a worker, first delivers what is left. So what `work` and `done` use must
+ * outlast this call, and such a `done` must not end its thread.
+ * @param scheduler The scheduler, or NULL.
+ */
+THRMGR_API void thrmgr_scheduler_release(thrmgr_scheduler_t *scheduler);
 
 #ifdef __cplusplus
 }

@@ -13,10 +13,10 @@ inline namespace v1 {
 
 /**
  * Work on a pool, with completions on your own thread. The destructor cancels the requests and
- * delivers their completions, so it must not run in the scheduler's own work, or while another
- * thread is in run() or poll(): the scheduler would be leaked.
+ * delivers their completions. Where it cannot wait, as in the scheduler's own work, they are
+ * delivered after it has returned: see thrmgr_scheduler_release().
  */
-class scheduler : public detail::owner<thrmgr_scheduler_t, thrmgr_scheduler_destroy> {
+class scheduler : public detail::owner<thrmgr_scheduler_t, thrmgr_scheduler_release> {
 public:
     enum class stage { queued, running, ended };
 

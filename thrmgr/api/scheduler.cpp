@@ -72,3 +72,7 @@ size_t thrmgr_scheduler_poll(thrmgr_scheduler_t *scheduler) {
 int thrmgr_scheduler_destroy(thrmgr_scheduler_t *scheduler) {
     return scheduler != nullptr ? unwrap(scheduler).destroy() : 0;
 }
+
+void thrmgr_scheduler_release(thrmgr_scheduler_t *scheduler) {
+    if (scheduler != nullptr) unwrap(scheduler).disown();
+}

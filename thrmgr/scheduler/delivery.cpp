@@ -27,26 +27,16 @@ void call_done(void (*done)(void *, int), void *arg, int status) {
 
 } // namespace
 
-// One call of run, poll or destroy. It makes its thread the deliverer, unless another thread is.
+// One call that may deliver. It makes its thread the deliverer, unless another thread is.
 class Scheduler::Delivery {
 public:
-    explicit Delivery(Scheduler &scheduler) : visit_(scheduler), scheduler_(scheduler) {
-        // The acquire pairs with the release below, and hands over the deliverer's own fields.
-        const Caller *holder = nullptr;
-        granted_ = scheduler.deliverer_.compare_exchange_strong(holder, &Caller::self(),
-                                                                std::memory_order_acquire) ||
-                   holder == &Caller::self();
-        if (granted_) ++scheduler.delivery_depth_;
-    }
+    explicit Delivery(Scheduler &scheduler) : visit_(scheduler), scheduler_(scheduler) { claim(); }
 
     ~Delivery() {
-        if (!granted_) return;
-        const bool stale = scheduler_.is_stale(); // a done has forked, and this is the child
-        const bool doorbell_wanted = !stale && settle();
-        if (--scheduler_.delivery_depth_ == 0)
-            scheduler_.deliverer_.store(nullptr, std::memory_order_release);
-        // The role is free by now, so a poll that was turned away hears of what is left.
-        if (doorbell_wanted) scheduler_.update_doorbell();
+        while (granted_ && !leave()) {
+            scheduler_.await_spent_vouchers();
+            scheduler_.deliver_last();
+        }
     }
 
     Delivery(const Delivery &) = delete;
@@ -54,21 +44,50 @@ public:
 
     [[nodiscard]] bool granted() const { return granted_; }
 
+    void claim() {
+        if (granted_) return;
+        // The acquire pairs with the release below, and hands over the deliverer's own fields.
+        const Caller *holder = nullptr;
+        granted_ = scheduler_.deliverer_.compare_exchange_strong(holder, &Caller::self(),
+                                                                 std::memory_order_acquire) ||
+                   holder == &Caller::self();
+        if (granted_) ++scheduler_.delivery_depth_;
+    }
+
 private:
-    // Tells the workers what is left, and gives back what a burst took. True if fd has been called.
-    bool settle() {
+    void give_up_role() {
+        if (--scheduler_.delivery_depth_ == 0)
+            scheduler_.deliverer_.store(nullptr, std::memory_order_release);
+    }
+
+    // Tells the workers what is left, and gives back what a burst took. False, with nothing
+    // changed, if this call has to end an orphan first.
+    bool leave() {
+        if (scheduler_.is_stale()) { // a done has forked, and this is the child
+            give_up_role();
+            return true;
+        }
         RequestTable::Records surplus;
-        const Guard work(scheduler_.work_lock_);
-        const Guard intake(scheduler_.intake_lock_);
-        surplus = scheduler_.table_.take_surplus();
-        scheduler_.deliverer_has_some_ = !scheduler_.completions_.empty();
-        return scheduler_.doorbell_wanted_;
+        bool doorbell_wanted = false;
+        {
+            const Guard work(scheduler_.work_lock_);
+            const bool is_last_call = scheduler_.delivery_depth_ == 1 && !scheduler_.destroyed_;
+            if (is_last_call && scheduler_.is_spent_orphan()) return false;
+            const Guard intake(scheduler_.intake_lock_);
+            surplus = scheduler_.table_.take_surplus();
+            scheduler_.deliverer_has_some_ = !scheduler_.completions_.empty();
+            doorbell_wanted = scheduler_.doorbell_wanted_;
+            give_up_role();
+        }
+        // The role is free by now, so a poll that was turned away hears of what is left.
+        if (doorbell_wanted) scheduler_.update_doorbell();
+        return true;
     }
 
     sys::NoCancel no_cancel_;
     Visit visit_;
     Scheduler &scheduler_;
-    bool granted_;
+    bool granted_ = false;
 };
 
 // Ends when run has something to do. It sleeps on the beacon, since stop may take no lock.
@@ -249,11 +268,30 @@ int Scheduler::destroy() {
     // No voucher is accepted after this, so when the last has ended every request has completed.
     terminate_group(vouchers_);
     if (const int error = wait_for_group(vouchers_, sys::Deadline::forever())) return error;
+    deliver_last();
+    return 0;
+}
+
+void Scheduler::disown() {
+    if (destroy() == 0) return;
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): a failed destroy keeps the reference
+    Delivery delivery(*this);
+    terminate_group(vouchers_);
+    {
+        const Guard guard(work_lock_);
+        orphans_vouchers_ = share_->added.read();
+    }
+    delivery.claim(); // the thread that was delivering may have left too soon to see that
+}
+
+void Scheduler::offer_to_end() { const Delivery delivery(*this); }
+
+// For a deliverer that knows that every request has completed.
+void Scheduler::deliver_last() {
     while (!is_stale() && deliver_one()) {
     }
     // One of those calls of done may have destroyed the scheduler itself.
     if (!std::exchange(destroyed_, true)) references_.fetch_sub(1, std::memory_order_relaxed);
-    return 0;
 }
 
 void Scheduler::abandon_after_fork() {

@@ -11,8 +11,12 @@ constexpr Nanos kHandInLookGap = 20 * sys::kMicrosecond;
 
 int Scheduler::create(Pool &pool, Scheduler *&created) {
     if (pool.queue().state() != Queue::State::open) return ESHUTDOWN;
-    auto *scheduler = new (std::nothrow) Scheduler(pool);
-    if (scheduler == nullptr) return ENOMEM;
+    auto *vouchers = new (std::nothrow) Group;
+    auto *scheduler = vouchers != nullptr ? new (std::nothrow) Scheduler(pool, *vouchers) : nullptr;
+    if (scheduler == nullptr) {
+        delete vouchers;
+        return ENOMEM;
+    }
     scheduler->share_ = scheduler->vouchers_.share_in(pool);
     if (const int error = scheduler->share_ != nullptr ? scheduler->doorbell_.open() : ENOMEM) {
         delete scheduler;
@@ -21,6 +25,14 @@ int Scheduler::create(Pool &pool, Scheduler *&created) {
     scheduler->share_->home = nullptr; // vouchers stay out of stashes, so cancel finds them all
     created = scheduler;
     return 0;
+}
+
+Scheduler::~Scheduler() {
+    if (is_stale()) {
+        delete &vouchers_;
+    } else {
+        Group::act_on(vouchers_.report(std::nullopt, Group::Reporter::owner_or_other), &vouchers_);
+    }
 }
 
 int Scheduler::request(const thrmgr_request_t &given, sys::Deadline deadline, std::uint64_t &id) {
@@ -47,7 +59,7 @@ int Scheduler::request(const thrmgr_request_t &given, sys::Deadline deadline, st
     }
     const int result = submit_unlocked(*request, deadline);
     if (result != 0) id = 0;
-    return result == ECANCELED ? ESHUTDOWN : result; // only destroy terminates the group
+    return result == ECANCELED ? ESHUTDOWN : result; // only the end terminates the group
 }
 
 Request *Scheduler::new_request(const thrmgr_request_t &given) {
@@ -80,7 +92,9 @@ int Scheduler::submit_unlocked(Request &request, sys::Deadline deadline) {
                                THRMGR_SINGLE,
                                0};
     Submission submission{.jobs = {&voucher, 1}, .share = share_};
-    if (deadline.forbids_waiting()) await_spent_vouchers();
+    // A done can run before the pool has its voucher's place back. To its caller the work has
+    // ended, so a request must not be refused for want of that place.
+    if (deadline.forbids_waiting() && !is_own_work()) await_spent_vouchers();
     const int result = pool_.submit(submission, deadline);
 
     const Guard guard(intake_lock_);
@@ -93,10 +107,9 @@ int Scheduler::submit_unlocked(Request &request, sys::Deadline deadline) {
     return result;
 }
 
-// A done can run before the pool has its voucher's place back. To its caller the work has ended, so
-// a request must not be refused for want of that place.
+// Waits until they are handed in, but for those on the caller's stack, which must all be spent.
 void Scheduler::await_spent_vouchers() {
-    if (is_own_work()) return; // the log hook may run inside a spent voucher
+    const std::uint64_t own = Caller::self().jobs_of(vouchers_);
     std::uint64_t spent = 0;
     {
         const Guard guard(work_lock_);
@@ -105,7 +118,7 @@ void Scheduler::await_spent_vouchers() {
     // The count of those added is read first, so this never says that too many are handed in.
     const auto are_handed_in = [&] {
         const std::uint64_t added = share_->added.read();
-        return added >= spent + vouchers_.outstanding();
+        return added + own >= spent + vouchers_.outstanding();
     };
     while (!are_handed_in()) sys::Parking(&spent).sleep_until(sys::now() + kHandInLookGap);
 }
@@ -148,7 +161,7 @@ public:
         const Guard guard(scheduler_.work_lock_);
         request_ = scheduler_.take_best();
         if (request_ == nullptr) {
-            ++scheduler_.spent_;
+            ends_orphan_ = scheduler_.spend_voucher();
             return;
         }
         request_->state = Request::State::running;
@@ -156,16 +169,8 @@ public:
     }
 
     ~Work() {
-        if (request_ == nullptr) return;
-        frame_.stop = nullptr;
-        News news;
-        {
-            const Guard guard(scheduler_.work_lock_);
-            scheduler_.running_.remove(running_);
-            ++scheduler_.spent_;
-            news = scheduler_.end(*request_, Request::State::finished);
-        }
-        scheduler_.announce(news);
+        if (request_ != nullptr) scheduler_.announce(end_request());
+        if (ends_orphan_) scheduler_.offer_to_end();
     }
 
     Work(const Work &) = delete;
@@ -179,10 +184,19 @@ public:
     }
 
 private:
+    News end_request() {
+        frame_.stop = nullptr;
+        const Guard guard(scheduler_.work_lock_);
+        scheduler_.running_.remove(running_);
+        ends_orphan_ = scheduler_.spend_voucher();
+        return scheduler_.end(*request_, Request::State::finished);
+    }
+
     Scheduler &scheduler_;
     Frame &frame_ = *Caller::self().frame; // the voucher's
     Request *request_;
     Running running_;
+    bool ends_orphan_ = false;
 };
 
 void Scheduler::run_voucher(void *scheduler) { Work(*static_cast<Scheduler *>(scheduler)).run(); }
@@ -190,12 +204,14 @@ void Scheduler::run_voucher(void *scheduler) { Work(*static_cast<Scheduler *>(sc
 void Scheduler::drop_voucher(void *scheduler) {
     Scheduler &self = *static_cast<Scheduler *>(scheduler);
     News news;
+    bool ends_orphan = false;
     {
         const Guard guard(self.work_lock_);
-        ++self.spent_;
+        ends_orphan = self.spend_voucher();
         if (Request *best = self.take_best()) news = self.end(*best, Request::State::cancelled);
     }
     self.announce(news);
+    if (ends_orphan) self.offer_to_end();
 }
 
 int Scheduler::cancel(std::uint64_t id) {
@@ -215,7 +231,7 @@ int Scheduler::cancel(std::uint64_t id) {
         news = end(*request, Request::State::cancelled);
         // The newest voucher goes, so that cancelling costs the other requests no turn.
         if (pool_.queue().withdraw_newest(*share_, withdrawn)) {
-            ++spent_;
+            ++spent_; // not an orphan's last, since an orphan has none in the lane
             if (withdrawn.job.arg != this) unload(withdrawn.job.arg);
         }
     }

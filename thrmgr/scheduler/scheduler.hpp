@@ -18,6 +18,10 @@
 //  - cancelling takes out one request and at most one voucher, under one hold of the work lock. If
 //    all have left the lane already, one is spare, and may find nothing to do.
 //
+// An owner that cannot wait leaves the scheduler an orphan. Once its last voucher is spent, the
+// deliverer ends it on the way out. That voucher and the owner each try to become the deliverer,
+// and the role is given up under the lock that guards the count, so one of the three sees the end.
+//
 // Locks are taken in this order: the doorbell's, the work lock, the intake lock, the pool's.
 // scheduler.cpp takes a request to the end of its work, and delivery.cpp from there to its done.
 #pragma once
@@ -37,7 +41,7 @@ public:
     Scheduler(const Scheduler &) = delete;
     Scheduler &operator=(const Scheduler &) = delete;
 
-    // A stale scheduler takes only stop and destroy.
+    // A stale scheduler takes only stop, destroy and disown.
     [[nodiscard]] bool is_stale() const { return vouchers_.is_stale(); }
 
     int request(const thrmgr_request_t &given, sys::Deadline deadline, std::uint64_t &id);
@@ -48,6 +52,7 @@ public:
     int fd();
     std::size_t poll();
     int destroy();
+    void disown();
 
 private:
     class Work;
@@ -55,7 +60,7 @@ private:
     class CompletionWait;
 
     // Keeps the memory through a call whose own effect may let another thread, or a done, destroy
-    // the scheduler. A voucher needs none, since destroy waits for the group.
+    // the scheduler. A voucher needs none, since every way to end waits for its hand-in.
     class Visit {
     public:
         explicit Visit(Scheduler &scheduler) : scheduler_(scheduler) {
@@ -78,8 +83,8 @@ private:
         bool for_doorbell = false;
     };
 
-    explicit Scheduler(Pool &pool) : pool_(pool) {}
-    ~Scheduler() = default;
+    Scheduler(Pool &pool, Group &vouchers) : pool_(pool), vouchers_(vouchers) {}
+    ~Scheduler();
 
     // Each release is acquired by the last one, so every use comes before the free.
     void release() {
@@ -89,6 +94,14 @@ private:
     Request *new_request(const thrmgr_request_t &given) REQUIRES(intake_lock_);
     int submit_unlocked(Request &request, sys::Deadline deadline);
     void await_spent_vouchers();
+    [[nodiscard]] bool is_spent_orphan() const REQUIRES(work_lock_) {
+        return spent_ == orphans_vouchers_;
+    }
+    // True if the caller must then call offer_to_end.
+    [[nodiscard]] bool spend_voucher() REQUIRES(work_lock_) {
+        ++spent_;
+        return is_spent_orphan();
+    }
     void list(Request &request) REQUIRES(intake_lock_);
     static void *unload(void *carried);
     static void run_voucher(void *scheduler);
@@ -112,11 +125,13 @@ private:
     enum class Outlook : std::uint8_t { idle, completions, pending };
     Outlook watch();
     int await_news();
+    void offer_to_end();
+    void deliver_last();
     void abandon_after_fork();
 
     Pool &pool_; // the share holds the reference
     Share *share_ = nullptr;
-    Group vouchers_; // its owner never lets go, so it does not free itself
+    Group &vouchers_; // outlives an orphan that ends inside its last voucher
 
     // True from when two records in use differ in priority until a request finds none in use. It is
     // set before such a request is listed; being wrongly true only costs time.
@@ -141,6 +156,8 @@ private:
     bool deliverer_has_some_ GUARDED_BY(work_lock_) = false;
     // Vouchers that have done their part, and have nothing left to do but be handed in.
     std::uint64_t spent_ GUARDED_BY(work_lock_) = 0;
+    // How many vouchers there have been in all, once the scheduler is an orphan.
+    std::uint64_t orphans_vouchers_ GUARDED_BY(work_lock_) = UINT64_MAX;
     sys::List<Running> running_ GUARDED_BY(work_lock_);
     RequestList ended_ GUARDED_BY(work_lock_);
     RequestQueue queued_ GUARDED_BY(work_lock_);
