@@ -7,7 +7,7 @@
 
 #define NEWER "a-newer-marker"
 
-static bool logged(const char *message) { return count_of(read_file("log"), message) > 0; }
+static int times_logged(const char *message) { return count_of(read_file("log"), message); }
 
 static bool finds_newer(void) { return count_of(ask("zSCAN newer|"), "Test.Newer") == 1; }
 
@@ -48,7 +48,7 @@ SCAND_TEST(clients_wait_while_descriptors_run_out) {
     const struct rlimit none = {3, usual.rlim_max};
     assert_int_equal(prlimit(scand, RLIMIT_NOFILE, &none, NULL), 0);
     const int client = send_request("zPING|");
-    WAIT_UNTIL(logged("cannot accept a client"));
+    WAIT_UNTIL(times_logged("cannot accept a client") > 0);
     assert_int_equal(prlimit(scand, RLIMIT_NOFILE, &usual, NULL), 0);
     assert_string_equal(read_to_end(client), "PONG|");
 }
@@ -77,24 +77,56 @@ SCAND_TEST(a_broken_database_leaves_the_old_one_in_use) {
     start_scand("");
     write_file("db/broken.ndb", "no signature\n");
     assert_string_equal(ask("zRELOAD|"), "RELOADING|");
-    WAIT_UNTIL(logged("cannot load db"));
+    WAIT_UNTIL(times_logged("cannot load db") > 0);
     assert_string_equal(ask("zSCAN bad|"), "bad: " FOUND "|");
 }
 
-SCAND_TEST(a_stuck_scan_delays_the_swap_but_not_the_daemon) {
+/* Returns the connection of a scan that has its engine, and is stuck until the file is released. */
+static int start_stuck_scan(const char *path, const char *content, int *held) {
+    write_file(path, content);
+    *held = hold_file(path);
+    const int scan = send_request(text("zSCAN %s|", path));
+    WAIT_UNTIL(is_wanted(*held));
+    return scan;
+}
+
+/* Only the database that each stuck scan began with knows its file. */
+SCAND_TEST(a_reload_waits_for_no_scan_and_each_scan_keeps_its_database) {
+    int first_held, second_held;
     write_file("newer", NEWER);
-    write_file("slow", INFECTED);
-    const int held = hold_file("slow");
-    start_scand("--threads 2");
-    const int scan = send_request("zSCAN slow|");
-    WAIT_UNTIL(is_wanted(held));
+    start_scand("--threads 3");
+    const int first = start_stuck_scan("first", INFECTED, &first_held);
+
+    assert_int_equal(unlink("db/Marker.ndb"), 0);
     add_signature("Newer", NEWER);
     assert_string_equal(ask("zRELOAD|"), "RELOADING|");
-    WAIT_UNTIL(logged("the new database has to wait"));
-    assert_false(finds_newer());
+    WAIT_UNTIL(finds_newer());
+    const int second = start_stuck_scan("second", NEWER, &second_held);
+
+    add_signature("Newest", "the-newest-marker");
+    assert_int_equal(unlink("db/Newer.ndb"), 0);
+    assert_string_equal(ask("zRELOAD|"), "RELOADING|");
+    WAIT_UNTIL(strcmp(ask("zSCAN newer|"), "newer: OK|") == 0);
+
+    release_file(first_held);
+    assert_string_equal(read_to_end(first), "first: " FOUND "|");
+    release_file(second_held);
+    assert_string_equal(read_to_end(second), "second: Test.Newer.UNOFFICIAL FOUND|");
+}
+
+SCAND_TEST(an_old_database_is_freed_once_its_last_scan_ends) {
+    int held;
+    start_scand("--threads 2");
+    const int scan = start_stuck_scan("slow", INFECTED, &held);
+    for (int reloads = 1; reloads <= 3; reloads++) {
+        assert_string_equal(ask("zRELOAD|"), "RELOADING|");
+        WAIT_UNTIL(times_logged("database reloaded") == reloads);
+    }
+    WAIT_UNTIL(times_logged("old database freed") >= 2);
+    assert_int_equal(times_logged("old database freed"), 2);
     release_file(held);
     assert_string_equal(read_to_end(scan), "slow: " FOUND "|");
-    WAIT_UNTIL(finds_newer());
+    WAIT_UNTIL(times_logged("old database freed") == 3);
 }
 
 SCAND_TEST(sigterm_ends_connections_and_calls_no_unfinished_scan_clean) {

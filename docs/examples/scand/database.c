@@ -2,66 +2,81 @@
 
 #include <err.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <thrmgr.h>
 
-/* No scan starts while a swap waits for the running ones, so the wait has a limit, and the period
- * is longer: one stuck scan delays the swap without stopping the daemon. */
-enum { SWAP_TIMEOUT_MS = 1000, CHECK_PERIOD_MS = 2000 };
+enum { CHECK_PERIOD_MS = 2000 };
 
 struct database {
     const char *directory;
-    threadpool_t *scanners;
-    threadpool_t *loader; /* a large database loads for seconds, which must not cost a scanner */
+    threadpool_t *loader; /* loading or freeing takes seconds, which must not cost a scanner */
     thrmgr_regular_t *check;
     atomic_bool reload_requested;
-    struct cl_engine *engine;
-    struct cl_engine *next; /* loaded, and not yet swapped in */
-    struct cl_stat files;   /* as they were before the last load */
+    struct cl_stat files; /* as they were before the last load */
+
+    /* Guards `current` and every engine's `users`. Only the loader changes `current`. */
+    pthread_mutex_t lock;
+    struct engine *current;
+    struct engine *retired; /* the loader's list; each waits for a scan, so no more than threads */
 };
 
-static void free_engine(struct cl_engine **engine) {
-    if (*engine) cl_engine_free(*engine);
-    *engine = NULL;
+static void free_engine(struct engine *engine) {
+    if (engine && engine->clam) cl_engine_free(engine->clam);
+    free(engine);
 }
 
-static struct cl_engine *load(struct database *database) {
+static struct engine *load(struct database *database) {
     if (database->files.dir) cl_statfree(&database->files);
     unsigned signatures = 0;
-    struct cl_engine *engine = cl_engine_new();
-    cl_error_t error = engine ? cl_statinidir(database->directory, &database->files) : CL_EMEM;
-    if (!error) error = cl_load(database->directory, engine, &signatures, CL_DB_STDOPT);
-    if (!error) error = cl_engine_compile(engine);
-    if (error) {
-        warnx("cannot load %s: %s", database->directory, cl_strerror(error));
-        free_engine(&engine);
-    }
-    return engine;
+    struct engine *engine = calloc(1, sizeof *engine);
+    cl_error_t error = engine && (engine->clam = cl_engine_new()) ? CL_SUCCESS : CL_EMEM;
+    if (!error) error = cl_statinidir(database->directory, &database->files);
+    if (!error) error = cl_load(database->directory, engine->clam, &signatures, CL_DB_STDOPT);
+    if (!error) error = cl_engine_compile(engine->clam);
+    if (!error) return engine;
+    warnx("cannot load %s: %s", database->directory, cl_strerror(error));
+    free_engine(engine);
+    return NULL;
 }
 
-static void swap(struct database *database) {
-    if ((errno = thrmgr_exclusive_begin(database->scanners, SWAP_TIMEOUT_MS))) {
-        warn("the new database has to wait");
-        return;
-    }
-    struct cl_engine *old = database->engine;
-    database->engine = database->next;
-    thrmgr_exclusive_end(database->scanners);
-
-    database->next = NULL;
-    free_engine(&old);
+static void reload(struct database *database) {
+    struct engine *old = database->current, *loaded = load(database);
+    if (!loaded) return;
+    pthread_mutex_lock(&database->lock);
+    database->current = loaded;
+    pthread_mutex_unlock(&database->lock);
+    old->next = database->retired;
+    database->retired = old;
     warnx("database reloaded");
+}
+
+/* A retired engine gains no user, so one that is seen unused stays so. */
+static void free_unused(struct database *database) {
+    for (struct engine **link = &database->retired, *engine; (engine = *link);) {
+        pthread_mutex_lock(&database->lock);
+        const bool in_use = engine->users > 0;
+        pthread_mutex_unlock(&database->lock);
+        if (in_use) {
+            link = &engine->next;
+        } else {
+            *link = engine->next;
+            free_engine(engine);
+            warnx("old database freed");
+        }
+    }
 }
 
 static void check(void *arg) {
     struct database *database = arg;
+    free_unused(database); /* before a load needs the memory */
     if (atomic_exchange(&database->reload_requested, false) || !database->files.dir ||
         cl_statchkdir(&database->files) == 1) {
-        free_engine(&database->next);
-        database->next = load(database);
+        reload(database);
+        free_unused(database);
     }
-    if (database->next) swap(database);
 }
 
 static bool start_checking(struct database *database) {
@@ -79,7 +94,7 @@ static bool start_checking(struct database *database) {
     return !error;
 }
 
-struct database *database_open(const char *directory, threadpool_t *scanners) {
+struct database *database_open(const char *directory) {
     struct database *database = calloc(1, sizeof *database);
     if (!database || cl_init(CL_INIT_DEFAULT) != CL_SUCCESS) {
         warnx("cannot start libclamav");
@@ -87,16 +102,26 @@ struct database *database_open(const char *directory, threadpool_t *scanners) {
         return NULL;
     }
     database->directory = directory;
-    database->scanners = scanners;
-    database->engine = load(database);
-    if (database->engine && start_checking(database)) return database;
-    database_stop_reloading(database);
-    database_free(database);
+    pthread_mutex_init(&database->lock, NULL);
+    database->current = load(database);
+    if (database->current && start_checking(database)) return database;
+    database_close(database);
     return NULL;
 }
 
-const struct cl_engine *database_engine(const struct database *database) {
-    return database->engine;
+struct engine *database_borrow(struct database *database) {
+    pthread_mutex_lock(&database->lock);
+    struct engine *engine = database->current;
+    engine->users++;
+    pthread_mutex_unlock(&database->lock);
+    return engine;
+}
+
+void database_return(struct database *database, struct engine *engine) {
+    pthread_mutex_lock(&database->lock);
+    const bool is_spent = --engine->users == 0 && engine != database->current;
+    pthread_mutex_unlock(&database->lock);
+    if (is_spent) thrmgr_regular_wake(database->check);
 }
 
 void database_reload(struct database *database) {
@@ -104,13 +129,12 @@ void database_reload(struct database *database) {
     thrmgr_regular_wake(database->check);
 }
 
-/* The regular job ends with its pool, and its handle stays safe to wake. */
-void database_stop_reloading(struct database *database) { thrmgr_destroy(database->loader); }
-
-void database_free(struct database *database) {
+void database_close(struct database *database) {
     thrmgr_regular_stop(database->check);
+    thrmgr_destroy(database->loader);
     if (database->files.dir) cl_statfree(&database->files);
-    free_engine(&database->next);
-    free_engine(&database->engine);
+    free_unused(database);
+    free_engine(database->current);
+    pthread_mutex_destroy(&database->lock);
     free(database);
 }

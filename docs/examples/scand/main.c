@@ -100,14 +100,13 @@ int main(int argc, char **argv) {
         err(EXIT_FAILURE, "cannot create the pool");
     server.fan_out = FAN_OUT_PER_THREAD * stats.max_threads;
 
-    server.database = database_open(options.database, server.pool);
+    server.database = database_open(options.database);
     const bool served = server.database && serve(&server, options.socket);
 
     /* Closing the pool shuts down every strand: the listener and the connections free themselves.
      */
     thrmgr_close(server.pool, THRMGR_DISCARD);
-    if (server.database) database_stop_reloading(server.database);
     thrmgr_destroy(server.pool);
-    if (server.database) database_free(server.database);
+    if (server.database) database_close(server.database);
     return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -56,13 +56,14 @@ static void scan_file(void *arg) {
     struct cl_scan_options options = {.general = CL_SCAN_GENERAL_HEURISTICS, .parse = ~0U};
     const char *virus = NULL;
     thrmgr_setactivetask(file->path, NULL);
-    file->result =
-        cl_scanfile(file->path, &virus, NULL, database_engine(owner->server->database), &options);
+    struct engine *engine = database_borrow(owner->server->database);
+    file->result = cl_scanfile(file->path, &virus, NULL, engine->clam, &options);
     /* The name is the engine's, and the engine may be gone by the time the strand runs. */
     if (file->result == CL_VIRUS)
         snprintf(file->verdict, sizeof file->verdict, "%.500s FOUND", virus);
     else
         snprintf(file->verdict, sizeof file->verdict, "%s ERROR", cl_strerror(file->result));
+    database_return(owner->server->database, engine);
 
     const thrmgr_job_t event = {.run = take_verdict, .arg = file, .drop = free};
     if (thrmgr_strand_submit(owner->strand, &event, 0) != 0) {
