@@ -8,7 +8,8 @@ C_HEADERS := $(filter %.h,$(HEADERS))
 
 .PHONY: man install-man uninstall-man
 man: $(BUILD)/man/done
-$(BUILD)/man/done: $(C_HEADERS) docs/man/Doxyfile docs/man/generate | $(BEFORE_COMPILING)
+$(BUILD)/man/done: $(C_HEADERS) $(addprefix docs/man/,Doxyfile generate definitions.awk) \
+    | $(BEFORE_COMPILING)
 	DOXYGEN=$(DOXYGEN) docs/man/generate $(VERSION) $(@D)
 	touch $@
 
@@ -28,4 +29,5 @@ install-man: installable
 uninstall: uninstall-man
 uninstall-man:
 	rm -f $(patsubst %,'$(DESTDIR)$(mandir)'/man3/%.3,$(FUNCTIONS) \
+	    $(shell awk -f docs/man/definitions.awk -v list=1 $(C_HEADERS)) \
 	    $(subst /,-,$(C_HEADERS:include/%.h=%)))

@@ -53,4 +53,42 @@ test_no_word_of_a_function_comment_is_missing_from_its_page() {
     done
 }
 
+# Prints the words that a header has outside its functions, its guard and its hidden parts.
+words_of_definitions() {
+    sed -e '1,/^#define THRMGR_.*_H$/d' -e '/@cond/,/@endcond/d' -e 's/THRMGR_SIZED_INIT.*//' \
+        -e '/^#\(include\|if\|endif\)\|^extern/d' "$1" |
+        awk -v RS= '!/THRMGR_API/' | grep -o '[A-Za-z_][A-Za-z_0-9]*' | sort -u
+}
+
+test_no_word_of_a_macro_or_a_type_is_missing_from_its_headers_page() {
+    local header
+    for header in "$prefix"/include/thrmgr/*.h; do
+        words_of_definitions "$header" >written || [ ! -s written ]
+        man --nh --warnings -M "$prefix/share/man" "thrmgr-$(basename "$header" .h)" 2>warnings |
+            grep -o '[A-Za-z_][A-Za-z_0-9]*' | sort -u >shown
+        [ ! -s warnings ]
+        [ -z "$(comm -23 written shown)" ]
+        cat written >>all
+    done
+    grep -x THRMGR_FOREVER all
+}
+
+test_man_finds_each_macro_constant_and_type_by_its_name() {
+    local header name
+    for header in "$prefix"/include/thrmgr/*.h; do
+        words_of_definitions "$header" || true
+    done | grep -xE 'THRMGR_.*|thrmgr_.*(fn|_t)' | sort -u >names
+    grep -x thrmgr_watch_fn names
+    while read -r name; do
+        MANWIDTH=200 man -M "$prefix/share/man" "$name" >page
+        grep -E "^ +(#define $name\>|typedef .*\<$name\>|$name( = .*)?$)" page
+    done <names
+}
+
+test_the_page_of_a_function_describes_the_callback_that_it_takes() {
+    MANWIDTH=200 man -M "$prefix/share/man" thrmgr_watch_create >page
+    grep -F 'typedef unsigned (*thrmgr_watch_fn)(void *arg, int fd, unsigned ready);' page
+    grep -F 'returns what to wait for next' page
+}
+
 run_tests
