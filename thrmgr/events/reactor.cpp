@@ -3,8 +3,7 @@
 #include <memory>
 #include <new>
 
-#include "pool/client.hpp"
-#include "pool/queue.hpp"
+#include "pool/pool.hpp"
 
 namespace thrmgr {
 
@@ -17,7 +16,11 @@ constexpr int kStepsPerTurn = 256;
 // Descriptors are brisk while one is ready within this time: a few sleeps and wake-ups.
 constexpr Nanos kBriskGap = 50 * sys::kMicrosecond;
 // On an idle CPU, this many looks cost about as much as one sleep and wake-up.
-constexpr int kBriskLooks = 16;
+constexpr int kBriskLooks = 32;
+// Few enough that a worker with short callbacks is back for more within a nap.
+constexpr std::size_t kReportsPerLook = 32;
+// The longest that a ready descriptor waits, when the workers that were fetching reports block.
+constexpr Nanos kNap = 200 * sys::kMicrosecond;
 
 constinit TimerWheel wheel GUARDED_BY(Reactor::alarm_lock);
 // With a source enrolled, `latest` is set and has not retired. Whoever clears it joins its thread.
@@ -45,7 +48,7 @@ bool Reactor::enrol_if_running(Reactor *&reactor) {
 }
 
 int Reactor::start(Reactor *&reactor) {
-    static constexpr Service kService{dismiss_if_unused, reset_after_fork};
+    static constexpr Service kService{dismiss_if_unused, reset_after_fork, fetch_events};
     Service::installed.store(&kService, std::memory_order_relaxed);
 
     std::unique_ptr<Reactor> fresh(new (std::nothrow) Reactor);
@@ -73,6 +76,10 @@ void Reactor::withdraw(Source &source) {
     const Guard guard(alarm_lock);
     source.ended_ = true;
     wheel.remove(source);
+    end_enrolment();
+}
+
+void Reactor::end_enrolment() {
     if (--enrolled != 0) return;
     latest->retires_at_ = sys::coarse_now() + kLinger;
     latest->wake_by(latest->retires_at_);
@@ -85,7 +92,7 @@ void Reactor::dismiss_if_unused() {
         // The log hook may destroy a pool on the thread itself.
         if (enrolled != 0 || latest == nullptr || latest->self_ == &Caller::self()) return;
         dismissed.reset(std::exchange(latest, nullptr));
-        if (!std::exchange(dismissed->retired_, true)) dismissed->poller.set_alarm(0);
+        if (!std::exchange(dismissed->retired_, true)) dismissed->wake_by(0);
     }
     dismissed->thread_.join();
 }
@@ -114,6 +121,7 @@ void Reactor::wake_by(Nanos time) {
     if (time >= wakes_at_) return;
     wakes_at_ = time;
     poller.set_alarm(time);
+    sys::Parking::wake(this);
 }
 
 void Reactor::serve() {
@@ -123,34 +131,96 @@ void Reactor::serve() {
         const Guard guard(alarm_lock);
         self_ = &Caller::self();
     }
+    sys::Parking parking(this);
     for (bool alarm = false; !alarm || ring_alarms();) {
-        alarm = false;
-        for (const sys::Poller::Report &report : next_reports()) {
-            if (report.key() == sys::Poller::kAlarmKey) {
-                alarm = true;
-            } else {
-                watches.deliver(report);
-            }
-        }
+        alarm =
+            relieved_.exchange(false, std::memory_order_relaxed) ? nap(parking) : await_reports();
     }
     poller.close();
 }
 
-// Under load, a thread that sleeps in the poller is woken for every single descriptor, and takes
-// the CPU from a worker each time. So while reports come briskly it yields and looks, and finds
-// batches.
-std::span<const sys::Poller::Report> Reactor::next_reports() {
+// The next two return whether it is time for the alarms.
+bool Reactor::nap(sys::Parking &parking) {
+    const auto alarm_time = [this] {
+        const Guard guard(alarm_lock);
+        return wakes_at_;
+    };
+    parking.sleep_until(std::min(sys::now() + kNap, alarm_time()));
+    return alarm_time() <= sys::now();
+}
+
+bool Reactor::await_reports() {
     const Nanos since = sys::now();
-    std::span<const sys::Poller::Report> reports;
-    for (int looks = brisk_ ? kBriskLooks : 0; looks > 0 && reports.empty(); --looks) {
+    const auto is_relieved = [this] { return relieved_.load(std::memory_order_relaxed); };
+    Haul haul;
+    if (brisk_.load(std::memory_order_relaxed)) {
         sys::yield();
-        reports = poller.look();
-        if (sys::now() - since >= kBriskGap) break; // others want the CPU
+        haul = look_briskly([&](Haul found) { return found.has_alarm || is_relieved(); });
     }
-    if (reports.empty()) reports = poller.wait();
-    brisk_ = !reports.empty() && reports.front().key() != sys::Poller::kAlarmKey &&
-             sys::now() - since < kBriskGap;
-    return reports;
+    if (!haul.has_reports && !haul.has_alarm) {
+        if (is_relieved()) return false;
+        haul = collect(true);
+    }
+    brisk_.store(haul.has_reports && sys::now() - since < kBriskGap, std::memory_order_relaxed);
+    return haul.has_alarm;
+}
+
+bool Reactor::fetch_events(Worker &worker) {
+    Reactor *reactor = nullptr;
+    if (!enrol_if_running(reactor)) return false;
+    const bool found = reactor->relieve(worker);
+    const Guard guard(alarm_lock);
+    end_enrolment();
+    return found;
+}
+
+bool Reactor::relieve(Worker &worker) {
+    if (!brisk_.load(std::memory_order_relaxed) ||
+        worker_looks_.exchange(true, std::memory_order_relaxed)) {
+        return false;
+    }
+    relieved_.store(true, std::memory_order_relaxed);
+    Queue &queue = worker.pool.queue();
+    // So that its own posts wake nobody.
+    worker.is_lookout = worker.is_lookout || queue.claim_lookout();
+    const std::uint64_t exhausted = queue.exhausted_mark();
+    const auto has_work = [&] { return queue.arrival_mark() != exhausted; };
+    const bool fetched = look_briskly([&](Haul /*found*/) { return has_work(); }).has_reports;
+    worker_looks_.store(false, std::memory_order_relaxed);
+    if (fetched || has_work()) return true;
+    relieved_.store(false, std::memory_order_relaxed);
+    sys::Parking::wake(this);
+    return false;
+}
+
+Reactor::Haul Reactor::collect(bool blocking) {
+    std::array<sys::Poller::Report, kReportsPerLook>
+        room; // NOLINT(cppcoreguidelines-pro-type-member-init): the poller fills it
+    const Nanos began = sys::now();
+    Haul haul;
+    for (const sys::Poller::Report &report : blocking ? poller.wait(room) : poller.look(room)) {
+        if (report.key() == sys::Poller::kAlarmKey) {
+            haul.has_alarm = true;
+        } else {
+            haul.has_reports = true;
+            watches.deliver(report, began);
+        }
+    }
+    return haul;
+}
+
+// Under load, a thread that sleeps in the poller is woken for every single descriptor, and takes
+// the CPU from a worker each time. One that yields and looks finds batches.
+template <typename Done>
+Reactor::Haul Reactor::look_briskly(Done done) {
+    const Nanos until = sys::now() + kBriskGap;
+    for (int looks = 1;; ++looks) {
+        const Haul haul = collect(false);
+        // The time runs out first if others want the CPU.
+        if (haul.has_reports || done(haul) || looks == kBriskLooks || sys::now() >= until)
+            return haul;
+        sys::yield();
+    }
 }
 
 // Returns false once the thread is to exit. A source in the wheel has not ended, so its owner still

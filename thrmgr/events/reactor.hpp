@@ -2,11 +2,16 @@
 // or a descriptor is ready. It runs while any source is enrolled. With none it retires: after a
 // pause, or at once when a pool is destroyed, which then joins it.
 //
+// While descriptors are ready in quick succession, workers that run dry fetch the reports
+// themselves, which saves a switch of threads for each. The thread then naps, and takes over when a
+// worker finds nothing or none has looked for a whole nap. Only speed rests on that hand-over.
+//
 // Locks are taken in this order: a strand's; a descriptor's or Service::mutex; the alarm lock.
 #pragma once
 
 #include "events/source.hpp"
 #include "events/watch.hpp"
+#include "sys/parking.hpp"
 #include "sys/poller.hpp"
 #include "sys/thread.hpp"
 
@@ -35,13 +40,28 @@ private:
     static void dismiss_if_unused();
     static void reset_after_fork();
 
+    static bool fetch_events(Worker &worker);
+    static void end_enrolment() REQUIRES(alarm_lock);
+
+    struct Haul {
+        bool has_reports = false; // of descriptors
+        bool has_alarm = false;
+    };
+
     void serve();
-    std::span<const sys::Poller::Report> next_reports();
+    bool nap(sys::Parking &parking);
+    bool await_reports();
+    bool relieve(Worker &worker);
+    Haul collect(bool blocking);
+    template <typename Done>
+    Haul look_briskly(Done done);
     bool ring_alarms();
     void wake_by(Nanos time) REQUIRES(alarm_lock);
 
     sys::Thread thread_;
-    bool brisk_ = false; // the thread's own
+    Atomic<bool> brisk_{false};    // descriptors are ready in quick succession
+    Atomic<bool> relieved_{false}; // a worker has looked since the latest nap began
+    Atomic<bool> worker_looks_{false};
     const Caller *self_ GUARDED_BY(alarm_lock) = nullptr;
     // When the poller's alarm rings. It is never after the first alarm, and may be too early.
     Nanos wakes_at_ GUARDED_BY(alarm_lock) = sys::kNever;

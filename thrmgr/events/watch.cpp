@@ -5,6 +5,7 @@
 #include <new>
 
 #include "events/reactor.hpp"
+#include "pool/worker.hpp"
 
 namespace thrmgr {
 
@@ -39,18 +40,15 @@ std::uint64_t WatchTable::new_key(int fd) {
     return std::uint64_t{++stripes_[fd % kStripes].serial} << 32 | static_cast<std::uint32_t>(fd);
 }
 
-// A report that is ignored has disarmed the descriptor, but a busy watch arms it again after its
-// callback, and a paused one when it is set. A watch in the table has not ended, so it can be held.
-void WatchTable::deliver(const sys::Poller::Report &report) {
+// A watch in the table has not ended, so it can be held.
+void WatchTable::deliver(const sys::Poller::Report &report, Nanos collected_from) {
     const auto fd = static_cast<int>(report.key() & UINT32_MAX);
     Watch *watch = nullptr;
     {
         const Guard guard(lock_of(fd));
         watch = find(fd);
         if (watch == nullptr || watch->key_ != report.key()) return;
-        if (watch->busy_ || watch->wanted() == 0) return;
-        watch->busy_ = true;
-        watch->readiness_ = report.readiness();
+        if (!watch->accept(report.readiness(), collected_from)) return;
         watch->hold();
     }
     watch->post();
@@ -80,6 +78,7 @@ int Watch::begin() {
     WatchTable &table = reactor_->watches;
     const sys::Poller &poller = reactor_->poller;
     key_ = table.new_key(fd_);
+    armed_for_ = interest();
     int error = poller.add(fd_, key_, interest());
     // The kernel keeps an entry whose number was closed for as long as a copy of it is open.
     if (error == EEXIST) error = table.find(fd_) != nullptr ? EBUSY : arm();
@@ -113,7 +112,26 @@ sys::Poller::Interest Watch::interest() const {
 
 int Watch::arm() {
     const int error = reactor_->poller.arm(fd_, key_, interest());
+    armed_for_ = error == 0 ? std::optional(interest()) : std::nullopt;
+    ignored_report_ = false;
     return error != 0 && error != ENOMEM ? EBADF : error;
+}
+
+// Whether a report calls for a callback. One that is ignored is not lost: a busy watch looks for
+// itself after its callback, and a paused one is armed when it is set.
+bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
+    if (busy_ || wanted() == 0) {
+        // The first is often just the answer to what the running callback has sent.
+        if (std::exchange(ignored_report_, true) && armed_for_) {
+            reactor_->poller.silence(fd_, key_);
+            armed_for_.reset();
+        }
+        return false;
+    }
+    readiness_ = reported;
+    // A callback that has run since may have used up what was ready.
+    busy_ = collected_from > returned_at_ || sys::Poller::probe(fd_, interest(), readiness_);
+    return busy_;
 }
 
 int Watch::set(unsigned events) {
@@ -154,6 +172,7 @@ unsigned Watch::take_ready() {
 }
 
 void Watch::dispatch(Frame &frame) {
+    if (Worker *worker = Caller::self().worker) worker->has_served_watch = true;
     unsigned ready = 0;
     {
         const Guard guard(WatchTable::lock_of(fd_));
@@ -172,10 +191,12 @@ void Watch::dispatch(Frame &frame) {
 void Watch::end_callback(unsigned next) {
     const Guard guard(WatchTable::lock_of(fd_));
     calling_ = nullptr;
-    busy_ = false;
+    busy_ = ignored_report_ = false;
+    returned_at_ = sys::now();
     if (!overridden_) events_ = next & kAllEvents;
-    // This fails only if the descriptor has been closed, and then there is nothing to wait for.
-    if (wanted() != 0 && owns_number()) arm();
+    if (wanted() == 0 || !owns_number()) return;
+    // Arming fails only if the descriptor has been closed, and then there is nothing to wait for.
+    if (armed_for_ != interest() || sys::Poller::probe(fd_, interest(), readiness_)) arm();
 }
 
 } // namespace thrmgr

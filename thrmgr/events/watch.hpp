@@ -1,7 +1,8 @@
 // A watch: a source that is posted when its descriptor is ready.
 //
-// The poller reports a descriptor once, and it is armed again only after the callback. So a slow
-// strand costs the background thread nothing, and what is left unread is reported anew.
+// The poller reports changes, not states, so a descriptor stays armed through its callbacks. After
+// each one the watch looks at the descriptor, and has what is left unread reported anew. A watch
+// that has no use for reports silences them, so a slow strand costs the background thread nothing.
 //
 // A descriptor number has a lock. It guards that number's entry in the table, the state of every
 // watch on it, and each call of the poller about it. So a watch whose descriptor was closed first
@@ -10,6 +11,7 @@
 
 #include <thrmgr/watch.h>
 
+#include <optional>
 #include <vector>
 
 #include "events/source.hpp"
@@ -29,7 +31,8 @@ public:
     static sys::Mutex &lock_of(int fd);
     static void reset_after_fork();
 
-    void deliver(const sys::Poller::Report &report);
+    // The report was collected no earlier than `collected_from`.
+    void deliver(const sys::Poller::Report &report, Nanos collected_from);
 
     // These require the number's lock. Entering throws std::bad_alloc.
     [[nodiscard]] Watch *find(int fd) const;
@@ -71,6 +74,7 @@ private:
     [[nodiscard]] unsigned wanted() const { return events_ & ~spent_; }
     [[nodiscard]] sys::Poller::Interest interest() const;
     int arm();
+    bool accept(sys::Readiness reported, Nanos collected_from);
     unsigned take_ready();
 
     const int fd_;
@@ -82,9 +86,12 @@ private:
     unsigned events_;
     unsigned spent_ = 0; // events that a hang-up has made ready for ever, and that were reported
     sys::Readiness readiness_;
-    const Frame *calling_ = nullptr; // the callback's, while it runs
-    bool busy_ = false;              // from a report until its dispatch ends, which arms it again
-    bool overridden_ = false;        // by a set during the callback
+    std::optional<sys::Poller::Interest> armed_for_; // none while it is silenced
+    Nanos returned_at_ = 0;                          // when the latest callback did
+    bool ignored_report_ = false;                    // since it was last armed or called
+    const Frame *calling_ = nullptr;                 // the callback's, while it runs
+    bool busy_ = false;                              // from a report until its dispatch ends
+    bool overridden_ = false;                        // by a set during the callback
     bool told_of_end_ = false; // of the input; a hang-up is then only news once it is complete
     bool closed_ = false;
 };

@@ -5,6 +5,8 @@
 
 namespace thrmgr {
 
+struct Worker;
+
 // A task that lives on between its turns, and ends with its pool. Except for try_hold, the pool
 // calls it with no lock held.
 class Client : public Task {
@@ -59,6 +61,9 @@ private:
 struct Service {
     void (*pool_destroyed)();   // with no lock held
     void (*reset_after_fork)(); // while the child has only one thread
+    // Lets a worker that has run dry fetch the next events itself, for a moment. True if there may
+    // be work in its queue now.
+    bool (*fetch_events)(Worker &worker);
 
     // Held across a fork, and by the service while it starts.
     static inline constinit sys::Mutex mutex;

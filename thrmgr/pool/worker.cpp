@@ -144,6 +144,10 @@ void Worker::serve() {
 bool Worker::find_work(bool was_streaming) {
     const Nanos since = sys::now();
     activity.rest(since);
+    if (std::exchange(has_served_watch, false) &&
+        Service::installed.load(std::memory_order_relaxed)->fetch_events(*this)) {
+        return true;
+    }
     if (was_streaming && pool.pace().has_short_jobs()) sys::relax(kStreamPauses);
     Workforce &workforce = pool.workforce();
     if (spinning_pays && workforce.begin_spinning()) {

@@ -47,7 +47,8 @@ struct alignas(sys::kApart) Worker {
     Pace::Meter meter;
     sys::StackGauge stack;
     bool spinning_pays = false;
-    int yielding_spins = 0; // in a row
+    bool has_served_watch = false; // since it last ran dry
+    int yielding_spins = 0;        // in a row
     // To the pool, kept from groups that it freed for those that it makes, since the pool's count
     // is on a cache line that all workers share.
     std::int64_t spare_references = 0;

@@ -1,5 +1,6 @@
 #include "sys/poller.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
@@ -12,15 +13,31 @@
 namespace thrmgr::sys {
 
 static_assert(sizeof(Poller::Report) == sizeof(epoll_event));
+static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLRDHUP == EPOLLRDHUP &&
+              POLLHUP == EPOLLHUP && POLLERR == EPOLLERR);
 
-Readiness Poller::Report::readiness() const {
-    const auto has = [this](std::uint32_t flags) { return (event_.events & flags) != 0; };
+namespace {
+
+Readiness readiness_of(std::uint32_t events) {
+    const auto has = [events](std::uint32_t flags) { return (events & flags) != 0; };
     return {.readable = has(EPOLLIN),
             .writable = has(EPOLLOUT),
             .input_ended = has(EPOLLRDHUP),
             .broken = has(EPOLLHUP),
             .failed = has(EPOLLERR)};
 }
+
+std::uint32_t events_of(Poller::Interest interest) {
+    std::uint32_t events = 0;
+    if (interest.read) events |= EPOLLIN;
+    if (interest.write) events |= EPOLLOUT;
+    if (interest.end_of_input) events |= EPOLLRDHUP;
+    return events;
+}
+
+} // namespace
+
+Readiness Poller::Report::readiness() const { return readiness_of(event_.events); }
 
 int Poller::open() {
     epoll_ = epoll_create1(EPOLL_CLOEXEC);
@@ -38,25 +55,34 @@ void Poller::close() {
     }
 }
 
-int Poller::control(int operation, int fd, std::uint64_t key, Interest interest) const {
+int Poller::control(int operation, int fd, std::uint64_t key, std::uint32_t events) const {
     // A closed descriptor's number may be one of these by now.
     if (fd == alarm_ || fd == epoll_) return EBADF;
-    epoll_event event{.events = EPOLLONESHOT, .data = {.u64 = key}};
-    if (interest.read) event.events |= EPOLLIN;
-    if (interest.write) event.events |= EPOLLOUT;
-    if (interest.end_of_input) event.events |= EPOLLRDHUP;
+    epoll_event event{.events = events, .data = {.u64 = key}};
     return epoll_ctl(epoll_, operation, fd, &event) == 0 ? 0 : errno;
 }
 
 int Poller::add(int fd, std::uint64_t key, Interest interest) const {
-    return control(EPOLL_CTL_ADD, fd, key, interest);
+    return control(EPOLL_CTL_ADD, fd, key, EPOLLET | events_of(interest));
 }
 
 int Poller::arm(int fd, std::uint64_t key, Interest interest) const {
-    return control(EPOLL_CTL_MOD, fd, key, interest);
+    return control(EPOLL_CTL_MOD, fd, key, EPOLLET | events_of(interest));
 }
 
-void Poller::remove(int fd) const { control(EPOLL_CTL_DEL, fd, 0, {}); }
+void Poller::silence(int fd, std::uint64_t key) const {
+    control(EPOLL_CTL_MOD, fd, key, EPOLLONESHOT);
+}
+
+void Poller::remove(int fd) const { control(EPOLL_CTL_DEL, fd, 0, 0); }
+
+bool Poller::probe(int fd, Interest interest, Readiness &found) {
+    const NoCancel no_cancel;
+    pollfd asked{fd, static_cast<short>(events_of(interest)), 0};
+    const int count = poll(&asked, 1, 0);
+    if (count >= 0) found = readiness_of(static_cast<std::uint32_t>(asked.revents));
+    return count != 0;
+}
 
 // Setting a timerfd clears its count of expiries, so it is never read. A zero time disarms it.
 void Poller::set_alarm(Nanos time) const {
@@ -65,10 +91,11 @@ void Poller::set_alarm(Nanos time) const {
     timerfd_settime(alarm_, TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 
-std::span<const Poller::Report> Poller::collect(int timeout_ms) {
-    const int count = epoll_wait(epoll_, reinterpret_cast<epoll_event *>(reports_.data()),
-                                 static_cast<int>(reports_.size()), timeout_ms);
-    return std::span(reports_).first(static_cast<std::size_t>(std::max(count, 0)));
+std::span<Poller::Report> Poller::collect(std::span<Report> room, int timeout_ms) const {
+    const NoCancel no_cancel;
+    const int count = epoll_wait(epoll_, reinterpret_cast<epoll_event *>(room.data()),
+                                 static_cast<int>(room.size()), timeout_ms);
+    return room.first(static_cast<std::size_t>(std::max(count, 0)));
 }
 
 bool has_unread_bytes(int fd) {

@@ -3,7 +3,6 @@
 
 #include <sys/epoll.h>
 
-#include <array>
 #include <span>
 
 #include "sys/primitives.hpp"
@@ -19,13 +18,15 @@ struct Readiness {
     bool failed = false;      // an error is pending
 };
 
-// Any thread may arm and set the alarm while one waits.
+// Any number of threads may use it at once.
 class Poller {
 public:
     struct Interest {
         bool read = false;
         bool write = false;
         bool end_of_input = false;
+
+        bool operator==(const Interest &) const = default;
     };
 
     class Report {
@@ -48,26 +49,30 @@ public:
     int open();
     void close();
 
-    // A descriptor is reported once, and then not until it is armed again. A broken or failed one
-    // is reported whatever the interest.
+    // A descriptor is reported if it is ready when it is added or armed, and then each time that
+    // something happens to it. A broken or failed one is reported whatever the interest.
     int add(int fd, std::uint64_t key, Interest interest) const;
     int arm(int fd, std::uint64_t key, Interest interest) const;
+    // Until it is armed again, it is reported once at most.
+    void silence(int fd, std::uint64_t key) const;
     void remove(int fd) const;
+
+    // What the descriptor is now. False only if that would not be reported.
+    static bool probe(int fd, Interest interest, Readiness &found);
 
     // kAlarmKey is reported from this time on, until the alarm is set anew.
     void set_alarm(Nanos time) const;
 
-    // The reports last until the next call. Looking does not block.
-    std::span<const Report> wait() { return collect(-1); }
-    std::span<const Report> look() { return collect(0); }
+    // Each returns the part of `room` that it has filled. Looking does not block.
+    std::span<Report> wait(std::span<Report> room) const { return collect(room, -1); }
+    std::span<Report> look(std::span<Report> room) const { return collect(room, 0); }
 
 private:
-    std::span<const Report> collect(int timeout_ms);
-    int control(int operation, int fd, std::uint64_t key, Interest interest) const;
+    std::span<Report> collect(std::span<Report> room, int timeout_ms) const;
+    int control(int operation, int fd, std::uint64_t key, std::uint32_t events) const;
 
     int epoll_ = -1;
     int alarm_ = -1;
-    std::array<Report, 256> reports_{};
 };
 
 bool has_unread_bytes(int fd);

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <thrmgr.h>
-#include <unistd.h>
 
 static thrmgr_strand_t **strands;
 static size_t strand_count;
@@ -30,13 +30,15 @@ int our_strands_submit(void (*run)(void *id), uintptr_t first, size_t count) {
     return error;
 }
 
-/* A socket has one message under way, so there is always room to send it back. */
+/* A socket has one message under way, so there is always room to send it back. These are
+ * the two system calls that Asio makes. */
 static unsigned echo(void *arg, int fd, unsigned ready) {
     char message[ECHO_BYTES];
-    const ssize_t length = read(fd, message, sizeof message);
+    const ssize_t length = recv(fd, message, sizeof message, 0);
     (void)arg;
     (void)ready;
-    return length > 0 && write(fd, message, (size_t)length) == length ? THRMGR_READ : 0;
+    return length > 0 && send(fd, message, (size_t)length, MSG_NOSIGNAL) == length ? THRMGR_READ
+                                                                                   : 0;
 }
 
 int our_echo(size_t strand, int fd) {
