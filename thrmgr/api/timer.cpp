@@ -30,9 +30,11 @@ int thrmgr_timer_create(thrmgr_strand_t *strand, int delay_ms, int period_ms, th
 int thrmgr_timer_set(thrmgr_timer_t *timer, int delay_ms, int period_ms) {
     if (timer == nullptr) return invalid(__func__, "timer is NULL");
     if (const char *fault = fault_in_times(delay_ms, period_ms)) return invalid(__func__, fault);
-    return unwrap(timer).is_stale() ? ESTALE : unwrap(timer).set(delay_ms, period_ms);
+    return unwrap(timer).set(delay_ms, period_ms);
 }
 
 int thrmgr_timer_destroy(thrmgr_timer_t *timer) {
-    return timer != nullptr ? unwrap(timer).destroy() : 0;
+    if (timer == nullptr) return 0;
+    sys::prefetch_whole(unwrap(timer));
+    return unwrap(timer).destroy();
 }

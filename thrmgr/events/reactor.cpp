@@ -31,23 +31,36 @@ constinit Reactor *left_behind = nullptr;
 
 } // namespace
 
-int Reactor::enrol(Reactor *&reactor) {
-    if (enrol_if_running(reactor)) return 0;
-    const Guard guard(Service::mutex);
-    return enrol_if_running(reactor) ? 0 : start(reactor);
-}
-
-bool Reactor::enrol_if_running(Reactor *&reactor) {
+// Calls `then` with the reactor, under the alarm lock.
+template <typename Then>
+bool Reactor::enrol_if_running(Then then) {
     // Before the lock is first taken, so that no child finds it held.
     if (Service::installed.load(std::memory_order_relaxed) == nullptr) return false;
     const Guard guard(alarm_lock);
     if (latest == nullptr || latest->retired_) return false;
     ++enrolled;
-    reactor = latest;
+    then(*latest);
     return true;
 }
 
-int Reactor::start(Reactor *&reactor) {
+int Reactor::hold() {
+    const Guard guard(Service::mutex);
+    return enrol_if_running([](Reactor &) {}) ? 0 : start();
+}
+
+void Reactor::let_go() {
+    const Guard guard(alarm_lock);
+    end_enrolment();
+}
+
+bool Reactor::enrol(Source &source, Nanos alarm) {
+    return enrol_if_running([&](Reactor &reactor) REQUIRES(alarm_lock) {
+        source.reactor_ = &reactor;
+        set_alarm(source, alarm);
+    });
+}
+
+int Reactor::start() {
     static constexpr Service kService{dismiss_if_unused, reset_after_fork, fetch_events};
     Service::installed.store(&kService, std::memory_order_relaxed);
 
@@ -60,11 +73,10 @@ int Reactor::start(Reactor *&reactor) {
     };
     if (fresh->thread_.start(thread_main, fresh.get(), 0) != 0) return kNoThread;
 
-    reactor = fresh.release();
     std::unique_ptr<Reactor> retired;
     {
         const Guard guard(alarm_lock);
-        retired.reset(std::exchange(latest, reactor));
+        retired.reset(std::exchange(latest, fresh.release()));
         ++enrolled;
     }
     // It retired by itself, so its thread has nothing left to do but exit.
@@ -111,9 +123,8 @@ void Reactor::reset_after_fork() UNCHECKED_LOCKING {
 }
 
 void Reactor::set_alarm(Source &source, Nanos time) {
-    wheel.remove(source);
-    if (time == sys::kNever) return;
-    wheel.add(source, time);
+    if (time == sys::kNever) return wheel.remove(source);
+    wheel.set(source, time);
     latest->wake_by(time);
 }
 
@@ -167,10 +178,9 @@ bool Reactor::await_reports() {
 
 bool Reactor::fetch_events(Worker &worker) {
     Reactor *reactor = nullptr;
-    if (!enrol_if_running(reactor)) return false;
+    if (!enrol_if_running([&reactor](Reactor &running) { reactor = &running; })) return false;
     const bool found = reactor->relieve(worker);
-    const Guard guard(alarm_lock);
-    end_enrolment();
+    let_go();
     return found;
 }
 

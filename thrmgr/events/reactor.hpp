@@ -20,8 +20,15 @@ namespace thrmgr {
 // One life of the thread.
 class Reactor {
 public:
-    // Returns 0 and the reactor, which lasts until withdraw; or ENOMEM, kNoThread or EMFILE.
-    static int enrol(Reactor *&reactor);
+    static constexpr int kNotRunning = -7;
+
+    // Starts the thread if need be, and keeps it until let_go. Returns 0, ENOMEM, kNoThread or
+    // EMFILE.
+    static int hold();
+    static void let_go();
+
+    // Keeps the thread until withdraw, and sets the source's alarm. False if it is not running.
+    static bool enrol(Source &source, Nanos alarm);
     // Marks the source as ended, and clears its alarm.
     static void withdraw(Source &source);
 
@@ -35,8 +42,9 @@ public:
     WatchTable watches;
 
 private:
-    static bool enrol_if_running(Reactor *&reactor);
-    static int start(Reactor *&reactor);
+    template <typename Then>
+    static bool enrol_if_running(Then then);
+    static int start();
     static void dismiss_if_unused();
     static void reset_after_fork();
 

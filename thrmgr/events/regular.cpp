@@ -55,9 +55,7 @@ void Regular::wake() {
 int Regular::stop() {
     strand_.shut_down();
     const int result = strand_.wait_for_handlers(*this);
-    strand_.abandon(*this);
-    strand_.end_reference();
-    let_go();
+    detach(false);
     return result;
 }
 

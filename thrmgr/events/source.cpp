@@ -12,21 +12,24 @@ constexpr Nanos kRetryAfter = 10 * sys::kMillisecond;
 
 } // namespace
 
-Source::Source(Strand &strand) : strand_(strand) { strand_.hold(); }
-
-Source::~Source() { strand_.let_go(); }
+Source::~Source() {
+    if (holds_strand_) strand_.let_go();
+}
 
 bool Source::is_stale() const { return strand_.is_stale(); }
 
 void Source::let_go() {
-    if (holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    if (has_one_hold() || holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
 }
 
-int Source::attach() {
-    int error = Reactor::enrol(reactor_);
-    if (error == 0) {
-        error = strand_.attach(*this);
-        if (error != 0) Reactor::withdraw(*this);
+int Source::attach(Nanos alarm) {
+    int error = strand_.attach(*this, alarm);
+    if (error == Reactor::kNotRunning) {
+        error = Reactor::hold();
+        if (error == 0) {
+            error = strand_.attach(*this, alarm);
+            Reactor::let_go();
+        }
     }
     if (error != 0) let_go();
     return error;
@@ -40,10 +43,10 @@ void Source::post() {
     if (!ended_ && !is_set()) Reactor::set_alarm(*this, time);
 }
 
-int Source::destroy() {
-    if (is_stale()) return 0;
-    const int result = strand_.detach(*this);
-    strand_.end_reference();
+int Source::detach(bool await_callback) {
+    const Strand::Parting parting = strand_.abandon(*this);
+    const int result = await_callback && parting.is_running ? strand_.wait_for_callback(*this) : 0;
+    if (parting.was_last) strand_.release();
     let_go();
     return result;
 }

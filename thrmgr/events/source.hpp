@@ -29,21 +29,24 @@ public:
     // If there is no worker to be had, the background thread tries again until there is.
     void post();
 
-    // Ends the source and gives up the owner's hold and reference. Returns 0 once the callback is
-    // not running or is the caller, or EDEADLK.
-    int destroy();
+    // Ends the source and gives up the owner's hold. Returns 0 once the callback is not running or
+    // is the caller, or EDEADLK.
+    int destroy() { return is_stale() ? 0 : detach(true); }
 
 protected:
-    explicit Source(Strand &strand);
+    explicit Source(Strand &strand) : strand_(strand) {}
     virtual ~Source();
 
-    // Joins the strand and the background thread. Returns 0, or frees the source.
-    int attach();
+    // Joins the strand and the background thread, to be posted at `alarm`. Returns 0, or frees the
+    // source.
+    int attach(Nanos alarm = sys::kNever);
+    // As destroy, but the callback may still be running unless `await_callback` is set.
+    int detach(bool await_callback);
 
     // On the strand. The source is held meanwhile.
     virtual void dispatch(Frame &frame) = 0;
 
-    // Called once, under the strand's locks. No callback is decided on afterwards.
+    // Called once, under the strand's tail lock. No callback is decided on afterwards.
     virtual void on_end() {}
 
     // Could thrmgr_drain wait for this source's callback?
@@ -53,7 +56,8 @@ protected:
     Reactor *reactor_ = nullptr;   // usable from attach until the end
     const Frame *frame_ = nullptr; // of the latest callback; the runner's own
 
-    // Written under both of the strand's locks and the alarm lock; read under any of them.
+    // Written under the strand's tail lock and the alarm lock and, once the source has been posted,
+    // the head lock; read under any of them.
     [[nodiscard]] bool has_ended() const { return ended_; }
 
 private:
@@ -66,8 +70,15 @@ private:
         return Caller::self().frame == frame_ ? 0 : EDEADLK;
     }
 
+    // Holds are taken only from another or before the end, so after the end this stays true.
+    [[nodiscard]] bool has_one_hold() const { return holds_.load(std::memory_order_acquire) == 1; }
+
     Atomic<int> holds_{1};
     bool ended_ = false;
+
+    // The strand's, under its tail lock.
+    bool was_posted_ = false;
+    bool holds_strand_ = false; // since it was abandoned with other holds on it
 
     // The strand's, under its head lock.
     bool queued_ = false;

@@ -49,14 +49,10 @@ void Strand::retain() {
     hold();
 }
 
-void Strand::release() {
-    end_reference();
-    let_go(); // NOLINT(clang-analyzer-cplusplus.NewDelete): it does not count holds
-}
-
 // The last call acquires the others, so the handlers see what every owner wrote.
-void Strand::end_reference() {
+void Strand::release() {
     if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) shut_down();
+    let_go(); // NOLINT(clang-analyzer-cplusplus.NewDelete): it does not count holds
 }
 
 bool Strand::try_hold() {
@@ -234,9 +230,9 @@ void Strand::shut_down() {
         pool_->queue().add_unfinished(+1);
         excuse(false);
         for (const Place &place : line_) sys::Parking::wake(&place);
+        for (Source &source : sources_) end(source);
         const Guard head(head_lock_);
         ending_ = true;
-        for (Source &source : sources_) end(source);
     }
     resume();
     pool_->end_unfinished();
@@ -259,11 +255,12 @@ void Strand::resume() {
     if (over) holds_.fetch_sub(1, std::memory_order_release);
 }
 
-int Strand::attach(Source &source) {
+int Strand::attach(Source &source, Nanos alarm) {
     const Guard guard(tail_lock_);
     if (shut_) return ESHUTDOWN;
+    if (!Reactor::enrol(source, alarm)) return Reactor::kNotRunning;
+    if (sources_.empty()) retain();
     sources_.push_back(source);
-    references_.fetch_add(1, std::memory_order_relaxed);
     return 0;
 }
 
@@ -277,7 +274,7 @@ int Strand::post(Source &source) {
         const bool was_idle = !scheduled_ && runner_ == nullptr;
         if (const int error = ensure_scheduled(how)) return error;
         if (awaited || was_idle) excuse(!awaited);
-        source.queued_ = true;
+        source.queued_ = source.was_posted_ = true;
         source.awaited_ = awaited;
         source.ticket_ = tail_.position();
         due_.push_back(source);
@@ -286,22 +283,34 @@ int Strand::post(Source &source) {
     });
 }
 
-void Strand::end(Source &source) {
-    if (source.ended_) return;
+// Most timers are time-outs that end without ever having been posted, and so need no head lock.
+bool Strand::end(Source &source) {
+    const auto withdraw = [&source] {
+        if (source.ended_) return;
+        source.on_end();
+        Reactor::withdraw(source);
+    };
+    if (!source.was_posted_) {
+        withdraw();
+        return false;
+    }
+    const Guard guard(head_lock_);
     if (std::exchange(source.queued_, false)) {
         due_.remove(source);
         awaited_due_ -= source.awaited_ ? 1 : 0;
     }
-    source.on_end();
-    Reactor::withdraw(source);
+    withdraw();
+    return source.running_;
 }
 
-bool Strand::abandon(Source &source) {
-    const Guard tail(tail_lock_);
-    const Guard head(head_lock_);
-    end(source);
+Strand::Parting Strand::abandon(Source &source) {
+    const Guard guard(tail_lock_);
+    sources_.prefetch_neighbours(source);
+    const bool is_running = end(source);
     sources_.remove(source);
-    return source.running_;
+    source.holds_strand_ = !source.has_one_hold();
+    if (source.holds_strand_) hold();
+    return {is_running, sources_.empty()};
 }
 
 } // namespace thrmgr

@@ -50,15 +50,19 @@ public:
 
     // ---- Sources
 
-    // Takes a reference for the source, which has its hold already. Returns 0 or ESHUTDOWN.
-    int attach(Source &source);
-    void end_reference();
+    // The attached sources have one reference between them. Returns 0, ESHUTDOWN or
+    // Reactor::kNotRunning.
+    int attach(Source &source, Nanos alarm);
     // Queues the source, unless it is queued or has ended. Returns 0, ENOMEM or kNoThread.
     int post(Source &source);
-    // Ends the source and forgets it. Returns whether its callback is still running.
-    bool abandon(Source &source);
-    // The same, but waits for the callback; see Source::destroy.
-    int detach(Source &source);
+    // Ends the source and forgets it.
+    struct Parting {
+        bool is_running; // its callback, still
+        bool was_last;   // so the sources' reference is the caller's
+    };
+    Parting abandon(Source &source);
+    // See Source::destroy.
+    int wait_for_callback(const Source &source);
 
 private:
     class RoomWait;
@@ -93,7 +97,8 @@ private:
     void use_slots(Event *slots, std::uint32_t capacity) REQUIRES(tail_lock_, head_lock_);
     std::size_t take_out(thrmgr_fn fn, void *arg, Doomed &doomed) REQUIRES(tail_lock_, head_lock_);
     void drop(std::span<const Job> events) noexcept;
-    void end(Source &source) REQUIRES(tail_lock_, head_lock_);
+    // True if its callback is running.
+    bool end(Source &source) REQUIRES(tail_lock_);
     void excuse(bool excused) REQUIRES(tail_lock_);
     void resume();
 

@@ -223,8 +223,7 @@ private:
     const Source &source_;
 };
 
-int Strand::detach(Source &source) {
-    if (!abandon(source)) return 0;
+int Strand::wait_for_callback(const Source &source) {
     sys::Deadline deadline = sys::Deadline::forever();
     return CallbackWait(*this, source).block(&source, deadline);
 }

@@ -5,20 +5,32 @@
 
 namespace thrmgr {
 
-int Timer::create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, void *arg,
-                  thrmgr_timer_t *&created) {
-    auto *timer = new (std::nothrow) Timer(strand, run, arg);
-    if (timer == nullptr) return ENOMEM;
-    if (const int error = timer->attach()) return error;
-    created = reinterpret_cast<thrmgr_timer_t *>(timer);
-    // If the strand has been shut down meanwhile, the timer is one that was made just before.
-    timer->set(delay_ms, period_ms);
-    return 0;
+namespace {
+
+Nanos time_after(int delay_ms) {
+    return delay_ms < 0 ? sys::kNever : sys::now() + delay_ms * sys::kMillisecond;
 }
 
+} // namespace
+
+int Timer::create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, void *arg,
+                  thrmgr_timer_t *&created) {
+    const Nanos due = time_after(delay_ms);
+    auto *timer = new (std::nothrow) Timer(strand, run, arg, due, period_ms * sys::kMillisecond);
+    if (timer == nullptr) return ENOMEM;
+    created = reinterpret_cast<thrmgr_timer_t *>(timer);
+    const int error = timer->attach(due);
+    if (error != 0) created = nullptr;
+    return error;
+}
+
+// Among many timers this one is not in the cache. It is read only after the clock and the lock,
+// which would both wait for it. Even a stale timer may take that lock, since a fork makes it anew.
 int Timer::set(int delay_ms, int period_ms) {
-    const Nanos due = delay_ms < 0 ? sys::kNever : sys::now() + delay_ms * sys::kMillisecond;
+    sys::prefetch_whole(*this);
+    const Nanos due = time_after(delay_ms);
     const Guard guard(Reactor::alarm_lock);
+    if (is_stale()) return ESTALE;
     if (has_ended()) return ESHUTDOWN;
     due_ = due;
     period_ = period_ms * sys::kMillisecond;

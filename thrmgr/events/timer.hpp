@@ -13,11 +13,12 @@ public:
     static int create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, void *arg,
                       thrmgr_timer_t *&created);
 
-    // Returns 0 or ESHUTDOWN.
+    // Returns 0, ESHUTDOWN or ESTALE.
     int set(int delay_ms, int period_ms);
 
 protected:
-    Timer(Strand &strand, thrmgr_fn run, void *arg) : Source(strand), run_(run), arg_(arg) {}
+    Timer(Strand &strand, thrmgr_fn run, void *arg, Nanos due = sys::kNever, Nanos period = 0)
+        : Source(strand), run_(run), arg_(arg), due_(due), period_(period) {}
 
     // Makes the timer due now without the background thread, for the caller to post.
     void make_due(int period_ms);
@@ -32,8 +33,8 @@ private:
     void dispatch(Frame &frame) override;
 
     // Until the end, a time other than kNever has an alarm, or a post that is yet to be dispatched.
-    Nanos due_ GUARDED_BY(Reactor::alarm_lock) = sys::kNever;
-    Nanos period_ GUARDED_BY(Reactor::alarm_lock) = 0;
+    Nanos due_ GUARDED_BY(Reactor::alarm_lock);
+    Nanos period_ GUARDED_BY(Reactor::alarm_lock);
 };
 
 } // namespace thrmgr

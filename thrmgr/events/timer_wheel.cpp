@@ -13,16 +13,20 @@ constexpr int kSpillsPerStep = 64;
 
 } // namespace
 
-void TimerWheel::add(Alarm &alarm, sys::Nanos time) {
+void TimerWheel::set(Alarm &alarm, sys::Nanos time) {
     // `base_` has passed, so this makes nothing late.
     time = std::max(time, base_);
     const auto difference = static_cast<std::uint64_t>(time ^ base_);
     const int level = static_cast<int>(std::bit_width(difference | 1U) - 1) / kDigitBits;
     const int digit = static_cast<int>(time >> (level * kDigitBits)) & (kSlotsPerLevel - 1);
+    const int index = level * kSlotsPerLevel + digit;
+    Slot &slot = slots_[index];
     alarm.time_ = time;
-    alarm.slot_ = level * kSlotsPerLevel + digit;
-    Slot &slot = slots_[alarm.slot_];
     slot.earliest = slot.alarms.empty() ? time : std::min(slot.earliest, time);
+    // Staying in its slot spares the cache lines of its neighbours.
+    if (index == alarm.slot_) return;
+    remove(alarm);
+    alarm.slot_ = index;
     slot.alarms.push_back(alarm);
     occupied_[level] |= std::uint64_t{1} << digit;
 }
@@ -63,8 +67,7 @@ TimerWheel::Alarm *TimerWheel::advance() {
     spilling_ = index;
     for (int moved = 0; moved < kSpillsPerStep && !slot.alarms.empty(); ++moved) {
         Alarm &alarm = *slot.alarms.front();
-        remove(alarm);
-        add(alarm, alarm.time_);
+        set(alarm, alarm.time_);
     }
     return nullptr;
 }

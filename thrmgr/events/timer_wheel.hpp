@@ -26,8 +26,7 @@ public:
         int slot_ = kNoSlot;
     };
 
-    // The alarm must not be set.
-    void add(Alarm &alarm, sys::Nanos time);
+    void set(Alarm &alarm, sys::Nanos time);
     // Does nothing if it is not set.
     void remove(Alarm &alarm);
 

@@ -1,6 +1,8 @@
 // An intrusive list, for the places where joining a list must not allocate, and so cannot fail.
 #pragma once
 
+#include <initializer_list>
+
 namespace thrmgr::sys {
 
 template <typename T>
@@ -33,6 +35,13 @@ public:
         item.*links = {back_, nullptr};
         (back_ != nullptr ? (back_->*links).next : front_) = &item;
         back_ = &item;
+    }
+
+    // Lets the cache misses of a later remove overlap with other work.
+    static void prefetch_neighbours(const T &item) {
+        for (const T *neighbour : {(item.*links).previous, (item.*links).next}) {
+            if (neighbour != nullptr) __builtin_prefetch(&(neighbour->*links), 1);
+        }
     }
 
     void remove(T &item) {

@@ -24,6 +24,14 @@ inline void prefetch_for_write(const void *address) {
 #endif
 }
 
+template <typename T>
+void prefetch_whole(const T &object) {
+    const auto *bytes = reinterpret_cast<const char *>(&object);
+    for (std::size_t offset = 0; offset < sizeof object; offset += kCacheLine)
+        prefetch_for_write(bytes + offset);
+    prefetch_for_write(bytes + sizeof object - 1);
+}
+
 // Costs one atomic exchange, where a mutex costs two. A contender spins, and then sleeps, so that a
 // holder which was preempted, or has a lower priority, gets the CPU back. Unlocking has no fence
 // and may miss a sleeper that has only just come, so each sleep is short. The unlocking store is
