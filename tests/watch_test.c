@@ -99,6 +99,77 @@ TEST(a_paused_watch_is_silent_until_it_is_set) {
     stage_end(stage);
 }
 
+TEST(what_arrives_during_a_long_callback_is_all_reported_afterwards) {
+    const stage_t stage = stage_new(1, 0);
+    gate_t gate = {0};
+    probe_t probe = {.next = THRMGR_READ, .gate = &gate};
+    start(&probe, stage.strand, THRMGR_READ);
+    for (int sent = 0; sent < 5; sent++) {
+        send_bytes(&probe, 1);
+        await_background_thread();
+    }
+    gate_open(&gate);
+    expect_calls(stage, &probe, 5);
+    send_bytes(&probe, 1);
+    expect_calls(stage, &probe, 6);
+    assert_int_equal(probe.bytes, 6);
+    finish(&probe);
+    stage_end(stage);
+}
+
+/* Sends each byte as soon as the one before has been read, which has the workers poll. */
+static void keep_busy(probe_t *probes, int count, int rounds) {
+    for (int round = 0; round < rounds; round++) {
+        for (probe_t *probe = probes; probe < probes + count; probe++) {
+            counter_wait(&probe->calls, round);
+            send_bytes(probe, 1);
+        }
+    }
+    for (int i = 0; i < count; i++) counter_wait(&probes[i].calls, rounds);
+}
+
+TEST(a_busy_watch_is_never_called_with_nothing_to_read) {
+    enum { ROUNDS = 2000 };
+    const stage_t stage = stage_new(3, 0);
+    probe_t probes[4] = {0};
+    for (int i = 0; i < COUNT_OF(probes); i++) {
+        thrmgr_strand_t *strand = strand_new(stage.pool, 0);
+        probes[i].next = THRMGR_READ;
+        start(&probes[i], strand, THRMGR_READ);
+        thrmgr_strand_release(strand);
+    }
+    keep_busy(probes, COUNT_OF(probes), ROUNDS);
+    for (int i = 0; i < COUNT_OF(probes); i++) {
+        expect_calls(stage, &probes[i], ROUNDS);
+        assert_int_equal(probes[i].bytes, ROUNDS);
+        finish(&probes[i]);
+    }
+    stage_end(stage);
+}
+
+TEST(a_worker_that_was_polling_and_then_blocks_holds_up_no_other_watch_or_timer) {
+    enum { ROUNDS = 100 };
+    const stage_t busy = stage_new(1, 0);
+    const stage_t other = stage_new(1, 0);
+    for (int attempt = 0; attempt < 10; attempt++) {
+        gate_t gate = {0};
+        probe_t probes[] = {{.next = THRMGR_READ}, {.next = THRMGR_READ}};
+        start(&probes[0], busy.strand, THRMGR_READ);
+        start(&probes[1], other.strand, THRMGR_READ);
+        keep_busy(probes, 1, ROUNDS);
+        hold_strand(busy.strand, &gate);
+        if (attempt % 2) await_background_thread();
+        send_bytes(&probes[1], 1);
+        counter_wait(&probes[1].calls, 1);
+        gate_open(&gate);
+        expect_calls(busy, &probes[0], ROUNDS);
+        finish(&probes[0]);
+        finish(&probes[1]);
+    }
+    stage_end(busy);
+    stage_end(other);
+}
+
 TEST(a_set_overrides_a_queued_report_and_a_running_callback) {
     const stage_t stage = stage_new(1, 1);
     gate_t gates[2] = {0};

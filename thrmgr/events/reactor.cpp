@@ -13,14 +13,15 @@ namespace {
 constexpr Nanos kLinger = sys::kSecond;
 // Descriptors get a turn after this many steps of the wheel.
 constexpr int kStepsPerTurn = 256;
-// Descriptors are brisk while one is ready within this time: a few sleeps and wake-ups.
-constexpr Nanos kBriskGap = 50 * sys::kMicrosecond;
-// On an idle CPU, this many looks cost about as much as one sleep and wake-up.
-constexpr int kBriskLooks = 32;
+// Each report earns this much time of looking for the next: about one sleep and wake-up. So looking
+// wastes no more than sleeping would.
+constexpr Nanos kLookTimePerReport = 20 * sys::kMicrosecond;
+// The most that is saved up: enough to outlast the wake-up of a peer on the same machine.
+constexpr Nanos kLongestLook = 200 * sys::kMicrosecond;
 // Few enough that a worker with short callbacks is back for more within a nap.
 constexpr std::size_t kReportsPerLook = 32;
-// The longest that a ready descriptor waits, when the workers that were fetching reports block.
-constexpr Nanos kNap = 200 * sys::kMicrosecond;
+// If the workers that were fetching reports block, a ready descriptor waits for two of these.
+constexpr Nanos kNap = 500 * sys::kMicrosecond;
 
 constinit TimerWheel wheel GUARDED_BY(Reactor::alarm_lock);
 // With a source enrolled, `latest` is set and has not retired. Whoever clears it joins its thread.
@@ -161,18 +162,16 @@ bool Reactor::nap(sys::Parking &parking) {
 }
 
 bool Reactor::await_reports() {
-    const Nanos since = sys::now();
     const auto is_relieved = [this] { return relieved_.load(std::memory_order_relaxed); };
-    Haul haul;
-    if (brisk_.load(std::memory_order_relaxed)) {
+    if (may_look()) {
         sys::yield();
-        haul = look_briskly([&](Haul found) { return found.has_alarm || is_relieved(); });
+        const Haul haul =
+            look_briskly([&](Haul found) { return found.has_alarm || is_relieved(); });
+        if (haul.reports != 0 || haul.has_alarm || is_relieved()) return haul.has_alarm;
     }
-    if (!haul.has_reports && !haul.has_alarm) {
-        if (is_relieved()) return false;
-        haul = collect(true);
-    }
-    brisk_.store(haul.has_reports && sys::now() - since < kBriskGap, std::memory_order_relaxed);
+    const Nanos since = sys::now();
+    const Haul haul = collect(true);
+    if (sys::now() - since < kLongestLook) account(haul, 0);
     return haul.has_alarm;
 }
 
@@ -185,8 +184,7 @@ bool Reactor::fetch_events(Worker &worker) {
 }
 
 bool Reactor::relieve(Worker &worker) {
-    if (!brisk_.load(std::memory_order_relaxed) ||
-        worker_looks_.exchange(true, std::memory_order_relaxed)) {
+    if (!may_look() || worker_looks_.exchange(true, std::memory_order_relaxed)) {
         return false;
     }
     relieved_.store(true, std::memory_order_relaxed);
@@ -195,9 +193,9 @@ bool Reactor::relieve(Worker &worker) {
     worker.is_lookout = worker.is_lookout || queue.claim_lookout();
     const std::uint64_t exhausted = queue.exhausted_mark();
     const auto has_work = [&] { return queue.arrival_mark() != exhausted; };
-    const bool fetched = look_briskly([&](Haul /*found*/) { return has_work(); }).has_reports;
+    look_briskly([&](Haul /*found*/) { return has_work(); });
     worker_looks_.store(false, std::memory_order_relaxed);
-    if (fetched || has_work()) return true;
+    if (has_work()) return true;
     relieved_.store(false, std::memory_order_relaxed);
     sys::Parking::wake(this);
     return false;
@@ -212,7 +210,7 @@ Reactor::Haul Reactor::collect(bool blocking) {
         if (report.key() == sys::Poller::kAlarmKey) {
             haul.has_alarm = true;
         } else {
-            haul.has_reports = true;
+            ++haul.reports;
             watches.deliver(report, began);
         }
     }
@@ -223,14 +221,22 @@ Reactor::Haul Reactor::collect(bool blocking) {
 // the CPU from a worker each time. One that yields and looks finds batches.
 template <typename Done>
 Reactor::Haul Reactor::look_briskly(Done done) {
-    const Nanos until = sys::now() + kBriskGap;
-    for (int looks = 1;; ++looks) {
+    const Nanos allowed = look_time_.load(std::memory_order_relaxed);
+    const Nanos since = sys::now();
+    for (Nanos spent = 0;; spent = sys::now() - since) {
         const Haul haul = collect(false);
-        // The time runs out first if others want the CPU.
-        if (haul.has_reports || done(haul) || looks == kBriskLooks || sys::now() >= until)
+        if (haul.reports != 0 || done(haul) || spent >= allowed) {
+            account(haul, spent);
             return haul;
+        }
         sys::yield();
     }
+}
+
+void Reactor::account(Haul haul, Nanos spent) {
+    const Nanos left = std::max<Nanos>(0, look_time_.load(std::memory_order_relaxed) - spent);
+    look_time_.store(std::min(left + haul.reports * kLookTimePerReport, kLongestLook),
+                     std::memory_order_relaxed);
 }
 
 // Returns false once the thread is to exit. A source in the wheel has not ended, so its owner still

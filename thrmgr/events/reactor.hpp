@@ -52,7 +52,7 @@ private:
     static void end_enrolment() REQUIRES(alarm_lock);
 
     struct Haul {
-        bool has_reports = false; // of descriptors
+        int reports = 0; // of descriptors
         bool has_alarm = false;
     };
 
@@ -63,11 +63,14 @@ private:
     Haul collect(bool blocking);
     template <typename Done>
     Haul look_briskly(Done done);
+    void account(Haul haul, Nanos spent);
+    [[nodiscard]] bool may_look() const { return look_time_.load(std::memory_order_relaxed) > 0; }
     bool ring_alarms();
     void wake_by(Nanos time) REQUIRES(alarm_lock);
 
     sys::Thread thread_;
-    Atomic<bool> brisk_{false};    // descriptors are ready in quick succession
+    // Hints.
+    Atomic<Nanos> look_time_{0};   // for which a thread may look for reports, rather than sleep
     Atomic<bool> relieved_{false}; // a worker has looked since the latest nap began
     Atomic<bool> worker_looks_{false};
     const Caller *self_ GUARDED_BY(alarm_lock) = nullptr;
