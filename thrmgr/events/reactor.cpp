@@ -157,11 +157,13 @@ bool Reactor::nap(sys::Parking &parking) {
         const Guard guard(alarm_lock);
         return wakes_at_;
     };
+    probes.set_open(true);
     parking.sleep_until(std::min(sys::now() + kNap, alarm_time()));
     return alarm_time() <= sys::now();
 }
 
 bool Reactor::await_reports() {
+    probes.set_open(false);
     const auto is_relieved = [this] { return relieved_.load(std::memory_order_relaxed); };
     if (may_look()) {
         sys::yield();
@@ -201,19 +203,27 @@ bool Reactor::relieve(Worker &worker) {
     return false;
 }
 
+// It does not block if the probes find something.
 Reactor::Haul Reactor::collect(bool blocking) {
-    std::array<sys::Poller::Report, kReportsPerLook>
-        room; // NOLINT(cppcoreguidelines-pro-type-member-init): the poller fills it
     const Nanos began = sys::now();
     Haul haul;
-    for (const sys::Poller::Report &report : blocking ? poller.wait(room) : poller.look(room)) {
-        if (report.key() == sys::Poller::kAlarmKey) {
-            haul.has_alarm = true;
-        } else {
-            ++haul.reports;
-            watches.deliver(report, began);
+    const auto deliver = [&](std::span<const sys::Poller::Report> reports) {
+        for (const sys::Poller::Report &report : reports) {
+            if (report.key() == sys::Poller::kAlarmKey) {
+                haul.has_alarm = true;
+            } else {
+                ++haul.reports;
+                watches.deliver(report, began);
+            }
         }
-    }
+    };
+    // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): only what is filled is read
+    Probes::Questions questions;
+    std::array<sys::Poller::Report, sys::Poller::kMostQuestions> answers;
+    // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+    deliver(sys::Poller::probe(probes.take(questions), answers));
+    const auto room = std::span(answers).first(kReportsPerLook);
+    deliver(blocking && haul.reports == 0 ? poller.wait(room) : poller.look(room));
     return haul;
 }
 

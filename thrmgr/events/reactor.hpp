@@ -9,6 +9,7 @@
 // Locks are taken in this order: a strand's; a descriptor's or Service::mutex; the alarm lock.
 #pragma once
 
+#include "events/probes.hpp"
 #include "events/source.hpp"
 #include "events/watch.hpp"
 #include "sys/parking.hpp"
@@ -40,6 +41,7 @@ public:
 
     sys::Poller poller;
     WatchTable watches;
+    Probes probes;
 
 private:
     template <typename Then>

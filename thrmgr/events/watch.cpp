@@ -117,6 +117,14 @@ int Watch::arm() {
     return error != 0 && error != ENOMEM ? EBADF : error;
 }
 
+// False if the descriptor is not ready now. Otherwise sets `readiness_`.
+bool Watch::probe() {
+    std::array<sys::Poller::Report, 1> room{};
+    if (sys::Poller::probe(std::array{question()}, room).empty()) return false;
+    readiness_ = room[0].readiness();
+    return true;
+}
+
 // Whether a report calls for a callback. One that is ignored is not lost: a busy watch looks for
 // itself after its callback, and a paused one is armed when it is set.
 bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
@@ -130,7 +138,9 @@ bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
     }
     readiness_ = reported;
     // A callback that has run since may have used up what was ready.
-    busy_ = collected_from > returned_at_ || sys::Poller::probe(fd_, interest(), readiness_);
+    if (collected_from <= returned_at_ && !probe()) return false;
+    busy_ = !readiness_.is_blank();
+    if (!busy_) arm();
     return busy_;
 }
 
@@ -196,7 +206,7 @@ void Watch::end_callback(unsigned next) {
     if (!overridden_) events_ = next & kAllEvents;
     if (wanted() == 0 || !owns_number()) return;
     // Arming fails only if the descriptor has been closed, and then there is nothing to wait for.
-    if (armed_for_ != interest() || sys::Poller::probe(fd_, interest(), readiness_)) arm();
+    if (armed_for_ != interest() || (!reactor_->probes.add(question()) && probe())) arm();
 }
 
 } // namespace thrmgr

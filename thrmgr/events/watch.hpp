@@ -73,7 +73,9 @@ private:
     [[nodiscard]] bool owns_number() const;
     [[nodiscard]] unsigned wanted() const { return events_ & ~spent_; }
     [[nodiscard]] sys::Poller::Interest interest() const;
+    [[nodiscard]] sys::Poller::Question question() const { return {key_, fd_, interest()}; }
     int arm();
+    bool probe();
     bool accept(sys::Readiness reported, Nanos collected_from);
     unsigned take_ready();
 

@@ -76,12 +76,22 @@ void Poller::silence(int fd, std::uint64_t key) const {
 
 void Poller::remove(int fd) const { control(EPOLL_CTL_DEL, fd, 0, 0); }
 
-bool Poller::probe(int fd, Interest interest, Readiness &found) {
+// poll(2) fails for want of memory, or with more descriptors than RLIMIT_NOFILE.
+std::span<Poller::Report> Poller::probe(std::span<const Question> questions,
+                                        std::span<Report> room) {
+    std::array<pollfd, kMostQuestions> asked; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::ranges::transform(questions, asked.begin(), [](const Question &question) {
+        return pollfd{question.fd, static_cast<short>(events_of(question.interest)), 0};
+    });
     const NoCancel no_cancel;
-    pollfd asked{fd, static_cast<short>(events_of(interest)), 0};
-    const int count = poll(&asked, 1, 0);
-    if (count >= 0) found = readiness_of(static_cast<std::uint32_t>(asked.revents));
-    return count != 0;
+    const bool failed = !questions.empty() && poll(asked.data(), questions.size(), 0) < 0;
+    std::size_t count = 0;
+    for (std::size_t index = 0; index < questions.size(); ++index) {
+        const auto events = static_cast<std::uint32_t>(asked[index].revents & ~POLLNVAL);
+        if (events != 0 || failed)
+            room[count++].event_ = {.events = events, .data = {.u64 = questions[index].key}};
+    }
+    return room.first(count);
 }
 
 // Setting a timerfd clears its count of expiries, so it is never read. A zero time disarms it.

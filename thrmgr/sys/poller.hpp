@@ -16,6 +16,10 @@ struct Readiness {
     bool input_ended = false; // no more data will come, though some may be left
     bool broken = false;      // nor can any be sent
     bool failed = false;      // an error is pending
+
+    [[nodiscard]] bool is_blank() const {
+        return !(readable || writable || input_ended || broken || failed);
+    }
 };
 
 // Any number of threads may use it at once.
@@ -35,6 +39,7 @@ public:
         [[nodiscard]] Readiness readiness() const;
 
     private:
+        friend class Poller;
         epoll_event event_;
     };
 
@@ -57,8 +62,15 @@ public:
     void silence(int fd, std::uint64_t key) const;
     void remove(int fd) const;
 
-    // What the descriptor is now. False only if that would not be reported.
-    static bool probe(int fd, Interest interest, Readiness &found);
+    // Reports what the descriptors are now, whether or not that is news. `room` is no shorter than
+    // `questions`, which are at most kMostQuestions. One that cannot be asked is reported as blank.
+    struct Question {
+        std::uint64_t key;
+        int fd;
+        Interest interest;
+    };
+    static constexpr std::size_t kMostQuestions = 64;
+    static std::span<Report> probe(std::span<const Question> questions, std::span<Report> room);
 
     // kAlarmKey is reported from this time on, until the alarm is set anew.
     void set_alarm(Nanos time) const;
