@@ -151,8 +151,13 @@ int Strand::wait_for_room(const Event &event, sys::Deadline &deadline) {
 }
 
 void Strand::wake_first_in_line() {
-    const Guard guard(tail_lock_);
-    if (!line_.empty()) sys::Parking::wake(line_.front());
+    const Place *first = nullptr;
+    {
+        const Guard guard(tail_lock_);
+        first = line_.front();
+    }
+    // After the unlock, since it needs that lock. If it has left meanwhile, it has woken the next.
+    if (first != nullptr) sys::Parking::wake(first);
 }
 
 // Every runner of a strand that is shut down wakes the strand's address when it stops.

@@ -51,22 +51,7 @@ public:
 
     ~Waiter() {
         if (starving_) queue_.end_starving(lane_);
-        const Guard guard(admission_.mutex_);
-        auto &line = admission_.lines_[lane_];
-        line.remove(place_);
-        admission_.waiting_.fetch_sub(1, std::memory_order_relaxed);
-        if (worker_ != nullptr) {
-            admission_.waiting_workers_.remove(place_);
-            admission_.workers_waiting_.fetch_sub(1, std::memory_order_relaxed);
-        }
-        if (!place_.first.load(std::memory_order_relaxed)) return;
-        if (Place *next = line.front()) {
-            next->first.store(true, std::memory_order_relaxed);
-            sys::Parking::wake(next);
-        }
-        // The place that was kept for this one may be the other lane's now.
-        Place *other = admission_.lines_[1 - lane_].front();
-        if (starving_ && other != nullptr) sys::Parking::wake(other);
+        wake(leave_line());
     }
 
     Waiter(const Waiter &) = delete;
@@ -75,6 +60,23 @@ public:
     int wait(sys::Deadline &deadline) { return block(&place_, deadline); }
 
 private:
+    // Returns who is to be woken.
+    Fronts leave_line() {
+        const Guard guard(admission_.mutex_);
+        auto &line = admission_.lines_[lane_];
+        line.remove(place_);
+        admission_.waiting_.fetch_sub(1, std::memory_order_relaxed);
+        if (worker_ != nullptr) {
+            admission_.waiting_workers_.remove(place_);
+            admission_.workers_waiting_.fetch_sub(1, std::memory_order_relaxed);
+        }
+        if (!place_.first.load(std::memory_order_relaxed)) return {};
+        Place *next = line.front();
+        if (next != nullptr) next->first.store(true, std::memory_order_relaxed);
+        // The place that was kept for this one may be the other lane's now.
+        return {next, starving_ ? admission_.lines_[1 - lane_].front() : nullptr};
+    }
+
     int poll(Nanos &poll_again) override {
         admission_.pool_.workforce().retry_start();
         const bool first = place_.first.load(std::memory_order_relaxed);
@@ -215,12 +217,19 @@ int Admission::overflow(Submission &submission, Worker &worker) {
     return result;
 }
 
-void Admission::wake_first_in_line() {
-    if (waiting_.load(std::memory_order_relaxed) == 0) return;
-    const Guard guard(mutex_);
-    for (const auto &line : lines_) {
-        if (!line.empty()) sys::Parking::wake(line.front());
+// With the mutex let go, since the woken need it. One that has left meanwhile has woken the next.
+void Admission::wake(Fronts fronts) {
+    for (const Place *place : fronts) {
+        if (place != nullptr) sys::Parking::wake(place);
     }
+}
+
+void Admission::wake_first_in_line() {
+    if (!has_waiters()) return;
+    wake([this] {
+        const Guard guard(mutex_);
+        return Fronts{lines_[0].front(), lines_[1].front()};
+    }());
 }
 
 void Admission::wake_all() {

@@ -18,6 +18,8 @@ public:
     // has just answered.
     int admit(Submission &submission, sys::Deadline &deadline, int first_try);
 
+    // A hint.
+    [[nodiscard]] bool has_waiters() const { return waiting_.load(std::memory_order_relaxed) != 0; }
     void wake_first_in_line();
     // For a change that may refuse some of them.
     void wake_all();
@@ -64,6 +66,9 @@ private:
         Atomic<bool> first{false};
     };
 
+    using Fronts = PerLane<const Place *>;
+
+    static void wake(Fronts fronts);
     int try_admit(Submission &submission, sys::Deadline &deadline, int first_try);
     int offer(Submission &submission, Queue::Offer how);
     int spin_for_room(Submission &submission);

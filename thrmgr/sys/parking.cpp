@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "sys/lock.hpp"
 
@@ -33,26 +34,34 @@ Parking::Parking(const void *key) : key_(key) {
 
 Parking::~Parking() {
     Bucket &bucket = bucket_of(key_);
-    const Guard guard(bucket.mutex);
-    bucket.parked.remove(*this);
+    {
+        const Guard guard(bucket.mutex);
+        bucket.parked.remove(*this);
+    }
+    if (woken_) wakeup_.wait_until(kNever);
 }
 
+// A wake that finds `woken_` still set holds the bucket before this does, so its change is seen.
 void Parking::sleep_until(Nanos deadline) {
-    Bucket &bucket = bucket_of(key_);
-    const Guard guard(bucket.mutex);
-    while (!woken_ && wakeup_.wait_until(bucket.mutex, deadline)) {
-    }
+    if (!wakeup_.wait_until(deadline)) return;
+    const Guard guard(bucket_of(key_).mutex);
     woken_ = false;
 }
 
+// A woken thread often takes the waker's CPU at once, and would then only block on the bucket. So
+// the last post, which is usually the only one, comes after the unlock.
 void Parking::wake(const void *key) {
     Bucket &bucket = bucket_of(key);
-    const Guard guard(bucket.mutex);
-    for (Parking &parking : bucket.parked) {
-        if (parking.key_ != key || parking.woken_) continue;
-        parking.woken_ = true;
-        parking.wakeup_.signal();
+    Semaphore *last = nullptr;
+    {
+        const Guard guard(bucket.mutex);
+        for (Parking &parking : bucket.parked) {
+            if (parking.key_ != key || std::exchange(parking.woken_, true)) continue;
+            if (last != nullptr) last->post();
+            last = &parking.wakeup_;
+        }
     }
+    if (last != nullptr) last->post();
 }
 
 void Parking::reset_after_fork() {

@@ -29,8 +29,9 @@ public:
 
 private:
     const void *key_;
-    CondVar wakeup_;
-    bool woken_ = false; // guarded by the key's bucket
+    Semaphore wakeup_;
+    // Guarded by the key's bucket. While it is set, one post is there or on its way.
+    bool woken_ = false;
 };
 
 // For waits on the host's own code, which the library's deadlock detection cannot see into.

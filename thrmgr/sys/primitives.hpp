@@ -4,8 +4,10 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 
 #include <atomic>
+#include <cerrno>
 #include <cstdint>
 #include <ctime>
 #include <limits>
@@ -89,6 +91,35 @@ public:
 
 private:
     pthread_cond_t cond_ = PTHREAD_COND_INITIALIZER;
+};
+
+// It may be destroyed as soon as a wait has taken the last post, even if that post has yet to
+// return.
+class Semaphore {
+public:
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): sem_init fills it
+    Semaphore() { sem_init(&semaphore_, 0, 0); }
+    ~Semaphore() { sem_destroy(&semaphore_); }
+    Semaphore(const Semaphore &) = delete;
+    Semaphore &operator=(const Semaphore &) = delete;
+
+    // Takes a post, or returns false at the deadline. It leaves errno alone, as pthreads do.
+    bool wait_until(Nanos deadline) {
+        const NoCancel no_cancel;
+        const int callers_errno = errno;
+        const timespec time = to_timespec(deadline);
+        int result = 0;
+        do {
+            result = deadline == kNever ? sem_wait(&semaphore_)
+                                        : sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &time);
+        } while (result != 0 && errno == EINTR);
+        errno = callers_errno;
+        return result == 0;
+    }
+    void post() { sem_post(&semaphore_); }
+
+private:
+    sem_t semaphore_;
 };
 
 // The calling thread's own T, which starts zeroed. The initial-exec model makes it one instruction

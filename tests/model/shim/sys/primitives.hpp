@@ -108,6 +108,30 @@ private:
     model::Handle handle_;
 };
 
+class Semaphore {
+public:
+    bool wait_until(Nanos deadline) {
+        mutex_.lock();
+        while (posts_ == 0 && posted_.wait_until(mutex_, deadline)) {
+        }
+        const bool taken = posts_ != 0;
+        if (taken) --posts_;
+        mutex_.unlock();
+        return taken;
+    }
+    void post() {
+        mutex_.lock();
+        ++posts_;
+        posted_.signal();
+        mutex_.unlock();
+    }
+
+private:
+    Mutex mutex_;
+    CondVar posted_;
+    int posts_ = 0;
+};
+
 template <typename T>
 T &per_thread() {
     static constinit std::array<T, model::kThreads> values{};
