@@ -58,4 +58,9 @@ void add_bounded_peers(Row &row, const Load &load) {
     }
 }
 
+void add_floor(Row &row, Load load) {
+    load.pool.threads = 1;
+    row.contenders.push_back({"floor", {}, driving(load, make_floor)});
+}
+
 } // namespace bench

@@ -25,4 +25,7 @@ Row row_of(const Workload &workload, const std::vector<Target> &targets);
 void add_unbounded_peers(Row &row, const Load &load);
 void add_bounded_peers(Row &row, const Load &load);
 
+// Adds "floor" to a row whose jobs come in lockstep. No target names it.
+void add_floor(Row &row, Load load);
+
 } // namespace bench

@@ -14,5 +14,6 @@ struct Peer {
 extern const Peer kApr, kAsio, kGlib, kLibuv, kMoodycamel, kTbb;
 
 std::unique_ptr<Pool> make_textbook(const pool_spec &spec);
+std::unique_ptr<Pool> make_floor(const pool_spec &spec);
 
 } // namespace bench

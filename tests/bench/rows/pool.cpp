@@ -27,14 +27,14 @@ std::vector<Row> rows() {
         {{"ours", "peer", within_percent(5)}});
 
     const pool_spec pool = sized(1, 2, 1024);
-    add({"back-to-back",
-         "Submit to start, each job once the one before has started",
-         {.pool = pool,
-          .jobs = 4000,
-          .pace = Pace::kLockstep,
-          .stamped = true,
-          .figure = &Sample::p50}},
+    const Load lockstep{.pool = pool,
+                        .jobs = 4000,
+                        .pace = Pace::kLockstep,
+                        .stamped = true,
+                        .figure = &Sample::p50};
+    add({"back-to-back", "Submit to start, each job once the one before has started", lockstep},
         {{"ours", "peer", 3}});
+    add_floor(rows.back(), lockstep);
 
     // These two go together: a pool can win the first by spinning, and then loses the second.
     Load sparse{.pool = pool, .jobs = 200, .pace = Pace::kSpaced, .gap_ns = 1'000'000};
