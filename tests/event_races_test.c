@@ -136,4 +136,29 @@ TEST(no_race_loses_or_repeats_an_event_or_a_handler) {
     }
 }
 
+static void *destroy_timer(void *timer) {
+    EXPECT_EQ(thrmgr_timer_destroy(timer), 0);
+    return NULL;
+}
+
+/* The sources share one reference, so the other timer's end may free the strand. */
+TEST(a_destroy_that_meets_the_end_of_a_callback_outlasts_the_last_reference) {
+    threadpool_t *pool = pool_new(1, 0);
+    for (int round = 0; round < 300; round++) {
+        thrmgr_strand_t *strand = strand_new(pool, 0);
+        gate_t gate = {0};
+        pthread_t destroyer;
+        thrmgr_timer_t *running = timer_new(strand, 0, 0, gate_pass, &gate);
+        thrmgr_timer_t *other = timer_new(strand, -1, 0, do_nothing, NULL);
+        thrmgr_strand_release(strand);
+        counter_wait(&gate.arrived, 1);
+        assert_int_equal(pthread_create(&destroyer, NULL, destroy_timer, running), 0);
+        pause_briefly();
+        gate_open(&gate);
+        destroy_timer(other);
+        pthread_join(destroyer, NULL);
+    }
+    thrmgr_destroy(pool);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

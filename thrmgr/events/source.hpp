@@ -78,7 +78,7 @@ private:
 
     // The strand's, under its tail lock.
     bool was_posted_ = false;
-    bool holds_strand_ = false; // since it was abandoned with other holds on it
+    bool holds_strand_ = false; // since it was abandoned while in use
 
     // The strand's, under its head lock.
     bool queued_ = false;

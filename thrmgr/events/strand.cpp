@@ -308,7 +308,8 @@ Strand::Parting Strand::abandon(Source &source) {
     sources_.prefetch_neighbours(source);
     const bool is_running = end(source);
     sources_.remove(source);
-    source.holds_strand_ = !source.has_one_hold();
+    // A callback may have let go by now, but the caller is still to wait for it here.
+    source.holds_strand_ = is_running || !source.has_one_hold();
     if (source.holds_strand_) hold();
     return {is_running, sources_.empty()};
 }
