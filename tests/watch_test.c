@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -168,6 +169,53 @@ TEST(a_worker_that_was_polling_and_then_blocks_holds_up_no_other_watch_or_timer)
     }
     stage_end(busy);
     stage_end(other);
+}
+
+/* Eight bytes are one count of an eventfd and, with the newline, one line of a terminal. */
+static unsigned take_item(void *probe, int fd, unsigned ready) {
+    char item[8];
+    EXPECT_EQ(ready, THRMGR_READ);
+    EXPECT_EQ(read(fd, item, sizeof item), sizeof item);
+    counter_add(&((probe_t *)probe)->calls, 1);
+    return THRMGR_READ;
+}
+
+TEST(no_kind_of_busy_descriptor_loses_what_a_callback_leaves) {
+    enum { PIPE, DATAGRAMS, COUNT, TERMINAL, KINDS, ROUNDS = 1000 };
+    const uint64_t one = 1;
+    int ends[KINDS][2];
+    assert_int_equal(pipe2(ends[PIPE], O_NONBLOCK), 0);
+    assert_int_equal(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends[DATAGRAMS]), 0);
+    ends[COUNT][0] = eventfd(0, EFD_NONBLOCK | EFD_SEMAPHORE);
+    ends[COUNT][1] = dup(ends[COUNT][0]);
+    const int master = ends[TERMINAL][1] = posix_openpt(O_RDWR | O_NOCTTY);
+    const int kinds = master >= 0 && unlockpt(master) == 0 ? KINDS : TERMINAL;
+    if (kinds == KINDS) ends[TERMINAL][0] = open(ptsname(master), O_RDWR | O_NOCTTY | O_NONBLOCK);
+
+    const stage_t stages[] = {stage_new(2, 0), stage_new(1, 0)};
+    probe_t probes[KINDS] = {0};
+    for (int kind = 0; kind < kinds; kind++) {
+        probe_t *probe = &probes[kind];
+        *probe = (probe_t){.fd = ends[kind][0], .peer = ends[kind][1]};
+        assert_int_equal(thrmgr_watch_create(stages[kind % 2].strand, probe->fd, THRMGR_READ,
+                                             take_item, probe, &probe->watch),
+                         0);
+    }
+    for (int round = 0, sent = 0; round < ROUNDS; round++) {
+        const bool exclusive = round % 16 == 0;
+        if (exclusive) assert_int_equal(thrmgr_exclusive_begin(stages[0].pool, THRMGR_FOREVER), 0);
+        for (int burst = 0; burst <= round % 3; burst++, sent++) {
+            for (int kind = 0; kind < kinds; kind++) {
+                const void *item = kind == COUNT ? (const void *)&one : "1234567\n";
+                assert_int_equal(write(probes[kind].peer, item, 8), 8);
+            }
+        }
+        if (exclusive) assert_int_equal(thrmgr_exclusive_end(stages[0].pool), 0);
+        for (int kind = 0; kind < kinds; kind++) counter_wait(&probes[kind].calls, sent);
+    }
+    for (int kind = 0; kind < kinds; kind++) finish(&probes[kind]);
+    stage_end(stages[0]);
+    stage_end(stages[1]);
 }
 
 TEST(a_set_overrides_a_queued_report_and_a_running_callback) {
@@ -345,6 +393,33 @@ TEST(a_watch_whose_descriptor_was_closed_first_leaves_the_next_one_alone) {
     send_bytes(&new, 1);
     expect_calls(stage, &new, 1);
     finish(&new);
+    stage_end(stage);
+}
+
+enum { CALLS_BEFORE_CLOSING = 200 };
+
+/* In the end it closes its descriptor, and the number goes to a file that is always ready. */
+static unsigned lose_descriptor(void *arg, int fd, unsigned ready) {
+    probe_t *probe = arg;
+    if (counter_get(&probe->calls) == CALLS_BEFORE_CLOSING - 1) {
+        const int other = open("/dev/null", O_WRONLY);
+        EXPECT_EQ(dup2(other, fd), fd);
+        close(other);
+    }
+    return on_ready(probe, fd, ready);
+}
+
+TEST(a_busy_watch_is_not_called_for_the_next_file_on_its_number) {
+    const stage_t stage = stage_new(1, 0);
+    for (int attempt = 0; attempt < 20; attempt++) {
+        probe_t probe = {.next = THRMGR_WRITE};
+        open_pair(&probe);
+        assert_int_equal(thrmgr_watch_create(stage.strand, probe.fd, THRMGR_WRITE, lose_descriptor,
+                                             &probe, &probe.watch),
+                         0);
+        expect_calls(stage, &probe, CALLS_BEFORE_CLOSING);
+        finish(&probe);
+    }
     stage_end(stage);
 }
 

@@ -203,7 +203,8 @@ bool Reactor::relieve(Worker &worker) {
     return false;
 }
 
-// It does not block if the probes find something.
+// It does not block if the probes find something. What they find is often in the poller's reports
+// as well, so those go first, and only the rest costs a system call each.
 Reactor::Haul Reactor::collect(bool blocking) {
     const Nanos began = sys::now();
     Haul haul;
@@ -220,10 +221,12 @@ Reactor::Haul Reactor::collect(bool blocking) {
     // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): only what is filled is read
     Probes::Questions questions;
     std::array<sys::Poller::Report, sys::Poller::kMostQuestions> answers;
+    std::array<sys::Poller::Report, kReportsPerLook> room;
     // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-    deliver(sys::Poller::probe(probes.take(questions), answers));
-    const auto room = std::span(answers).first(kReportsPerLook);
-    deliver(blocking && haul.reports == 0 ? poller.wait(room) : poller.look(room));
+    const auto ready = sys::Poller::probe(probes.take(questions), answers);
+    deliver(blocking && ready.empty() ? poller.wait(room) : poller.look(room));
+    for (const sys::Poller::Report &answer : ready) watches.renew(answer.key());
+    if (!ready.empty() && haul.reports == 0) deliver(poller.look(room));
     return haul;
 }
 

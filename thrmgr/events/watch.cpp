@@ -17,6 +17,8 @@ struct alignas(sys::kCacheLine) NumberLock {
 };
 constinit std::array<NumberLock, WatchTable::kStripes> number_locks;
 
+int number_in(std::uint64_t key) { return static_cast<int>(key & UINT32_MAX); }
+
 } // namespace
 
 sys::Mutex &WatchTable::lock_of(int fd) { return number_locks[fd % kStripes].mutex; }
@@ -40,19 +42,30 @@ std::uint64_t WatchTable::new_key(int fd) {
     return std::uint64_t{++stripes_[fd % kStripes].serial} << 32 | static_cast<std::uint32_t>(fd);
 }
 
+Watch *WatchTable::find_by_key(std::uint64_t key) const {
+    Watch *watch = find(number_in(key));
+    return watch != nullptr && watch->key_ == key ? watch : nullptr;
+}
+
 // A watch in the table has not ended, so it can be held.
 void WatchTable::deliver(const sys::Poller::Report &report, Nanos collected_from) {
-    const auto fd = static_cast<int>(report.key() & UINT32_MAX);
     Watch *watch = nullptr;
     {
-        const Guard guard(lock_of(fd));
-        watch = find(fd);
-        if (watch == nullptr || watch->key_ != report.key()) return;
-        if (!watch->accept(report.readiness(), collected_from)) return;
+        const Guard guard(lock_of(number_in(report.key())));
+        watch = find_by_key(report.key());
+        if (watch == nullptr || !watch->accept(report.readiness(), collected_from)) return;
         watch->hold();
     }
     watch->post();
     watch->let_go();
+}
+
+// A probe knows only the number, which may be another file's by now, and what the watch wanted
+// when it asked. The poller knows the file and the present interest, so it has the last word.
+void WatchTable::renew(std::uint64_t key) const {
+    const Guard guard(lock_of(number_in(key)));
+    Watch *watch = find_by_key(key);
+    if (watch != nullptr && !watch->busy_ && watch->wanted() != 0) watch->arm();
 }
 
 Watch::Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg)
@@ -137,6 +150,8 @@ bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
         return false;
     }
     readiness_ = reported;
+    // It may have been collected just before the watch stopped asking for this.
+    readiness_.input_ended = reported.input_ended && interest().end_of_input;
     // A callback that has run since may have used up what was ready.
     if (collected_from <= returned_at_ && !probe()) return false;
     busy_ = !readiness_.is_blank();

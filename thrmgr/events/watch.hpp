@@ -33,6 +33,8 @@ public:
 
     // The report was collected no earlier than `collected_from`.
     void deliver(const sys::Poller::Report &report, Nanos collected_from);
+    // Has the poller report a descriptor that a probe has found ready, if its watch is waiting.
+    void renew(std::uint64_t key) const;
 
     // These require the number's lock. Entering throws std::bad_alloc.
     [[nodiscard]] Watch *find(int fd) const;
@@ -40,6 +42,8 @@ public:
     std::uint64_t new_key(int fd);
 
 private:
+    [[nodiscard]] Watch *find_by_key(std::uint64_t key) const;
+
     struct Stripe {
         std::vector<Watch *> watches;
         std::uint32_t serial = 0;
