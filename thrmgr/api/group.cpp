@@ -33,6 +33,6 @@ void thrmgr_group_release(jobgroup_t *group) {
     if (released->is_stale()) {
         delete released;
     } else {
-        Group::act_on(released->report(std::nullopt, Group::Reporter::owner_or_other), released);
+        released->release();
     }
 }

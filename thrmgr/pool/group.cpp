@@ -49,19 +49,14 @@ void Group::refuse_jobs() {
     refusing_.store(true, std::memory_order_relaxed);
 }
 
-Group::News Group::report(std::optional<int> outcome, Reporter reporter) {
-    const Guard guard(lock_);
-    if (outcome) {
-        ++outcomes_.total;
-        outcomes_.ok += *outcome == EXIT_OK ? 1 : 0;
-        outcomes_.error += *outcome == EXIT_ERROR ? 1 : 0;
+void Group::release() {
+    News news;
+    {
+        const Guard guard(lock_);
+        ++reports_;
+        news = this->news();
     }
-    if (reporter == Reporter::own_job) {
-        if (kind() != Kind::classic) return {};
-        ++ended_;
-    }
-    ++reports_;
-    return news();
+    act_on(news, this);
 }
 
 void Group::recount() {
@@ -71,9 +66,11 @@ void Group::recount() {
     }
 }
 
+// The ends are read first, so each job among them is among those added.
 std::uint64_t Group::count_outstanding() {
+    const std::uint64_t ends = ended();
     recount();
-    return known_added_ - std::min(known_added_, kind() == Kind::classic ? reports_ : ended_);
+    return known_added_ - std::min(known_added_, kind() == Kind::classic ? reports_ : ends);
 }
 
 Group::News Group::news_near_end() {
@@ -82,7 +79,7 @@ Group::News Group::news_near_end() {
     news.done = true;
     news.wake = std::exchange(watched_, false);
     news.last_reference = reports_ > (kind() == Kind::classic ? known_added_ : 0);
-    news.free = news.last_reference && ended_ == known_added_ && pins_ == 0;
+    news.free = news.last_reference && ended() == known_added_ && pins_ == 0;
     return news;
 }
 

@@ -3,11 +3,12 @@
 // Jobs are counted in by their pool's producer side and counted out here, on another cache line.
 // Since the count in only rises, a stale copy of it proves that jobs remain, and the real one is
 // read only when the count out catches up.
+//
+// A job whose thread goes straight on to another of the same share cannot be the last. Its end is
+// counted in the share, as `followed`, and needs no lock of the group's.
 #pragma once
 
 #include <thrmgr/classic.h>
-
-#include <optional>
 
 #include "pool/birth.hpp"
 #include "pool/job.hpp"
@@ -86,10 +87,24 @@ public:
         return news();
     }
 
-    // Counts an outcome, if any. Gives up a reference, unless the caller is a job that has none.
+    // Counts an outcome. Gives up a reference, unless the caller is a job that has none.
     // A classic job's own report also ends it, which spares the pool a second visit.
     enum class Reporter { owner_or_other, own_job };
-    [[nodiscard]] News report(std::optional<int> outcome, Reporter reporter);
+    [[nodiscard]] News report(int outcome, Reporter reporter) {
+        const Guard guard(lock_);
+        ++outcomes_.total;
+        outcomes_.ok += outcome == EXIT_OK ? 1 : 0;
+        outcomes_.error += outcome == EXIT_ERROR ? 1 : 0;
+        if (reporter == Reporter::own_job) {
+            if (kind() != Kind::classic) return {};
+            ++ended_;
+        }
+        ++reports_;
+        return news();
+    }
+
+    // Gives up a reference, with no outcome.
+    void release();
 
     // May be called after the group is freed, unless the news says to free it.
     static void act_on(News news, Group *group) {
@@ -123,8 +138,15 @@ private:
     void recount() REQUIRES(lock_);
     std::uint64_t count_outstanding() REQUIRES(lock_);
 
+    std::uint64_t ended() const REQUIRES(lock_) {
+        std::uint64_t count = ended_;
+        for (const Share *share = shares(); share != nullptr; share = share->next)
+            count += share->followed_in_queue.read() + share->followed_in_stash.read();
+        return count;
+    }
+
     News news() REQUIRES(lock_) {
-        if (ended_ < known_added_ && reports_ < known_added_) return {};
+        if (ended() < known_added_ && reports_ < known_added_) return {};
         return news_near_end();
     }
     News news_near_end() REQUIRES(lock_);
@@ -136,9 +158,8 @@ private:
     Atomic<bool> cancelled_{false};
     Share first_share_;
 
-    // Padding, since an over-aligned allocation costs several times a plain one.
-    [[maybe_unused]] std::array<char, sys::kCacheLine> gap_;
-
+    // The end of the share keeps what follows off the producers' cache line. An over-aligned
+    // allocation would cost several times a plain one.
     sys::SpinLock lock_;
     bool watched_ GUARDED_BY(lock_) = false;
     int pins_ GUARDED_BY(lock_) = 0;

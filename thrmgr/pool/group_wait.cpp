@@ -98,7 +98,7 @@ bool run_one(Share *share, bool through_gate = false) {
     Worker *worker = caller.worker;
     if (worker == nullptr || worker->pool.queue().gate_owner() == &caller) return false;
     Pool &pool = worker->pool;
-    const Share *share = group.find_share(pool);
+    Share *share = group.find_share(pool);
     Stash::Taken taken; // NOLINT(cppcoreguidelines-pro-type-member-init): take fills it
     if (share == nullptr || !worker->stash.take(*share, taken)) return false;
     const sys::NoCancel no_cancel;

@@ -43,11 +43,16 @@ struct Share {
     Atomic<bool> helper_waits{false};
     PerLane<Ticket> newest{}; // the group's chains through each lane; see Lane
 
+    // Workers write those below.
+    std::array<char, sys::kCacheLine> second_gap; // NOLINT(cppcoreguidelines-pro-type-member-init)
+
     // Guarded by the queue's head lock.
     PerLane<Ticket> oldest{};
+    sys::Counter followed_in_queue; // see Group
 
     // Guarded by the home stash's lock.
     sys::Counter stashed;
+    sys::Counter followed_in_stash;
 };
 
 // An accepted job. It fills one cache line, so neighbours in a lane never share one.

@@ -134,8 +134,6 @@ inline void Queue::start(Turn &turn, Turn::Kind kind) {
     return true;
 }
 
-// The group is told under the head lock, so that whoever sees a job end in its group also sees it
-// end in the pool, and the other way round.
 inline void Queue::hand_in(Turn &turn) {
     if (turn.kind == Turn::Kind::job) [[likely]] {
         released_.add(1);
@@ -144,14 +142,24 @@ inline void Queue::hand_in(Turn &turn) {
         hand_in_rare(turn);
     }
     turn.kind = Turn::Kind::nothing;
-    turn.ended_in = std::exchange(turn.group, nullptr);
-    if (turn.ended_in != nullptr) turn.news = turn.ended_in->end_job();
 }
 
+// The group is told under the head lock, so that whoever sees a job end in its group also sees it
+// end in the pool, and the other way round.
 [[gnu::always_inline]] inline bool Queue::exchange(Turn &turn, bool take) {
     const Guard guard(head_lock_);
     hand_in(turn);
+    Group *ended_in = std::exchange(turn.group, nullptr);
     const bool took = take && gate_owner() == nullptr && !surplus_ && take_next(turn);
+    if (ended_in != nullptr) {
+        if (ended_in == turn.group) {
+            turn.job.share->followed_in_queue.add(1);
+            ended_in = nullptr;
+        } else {
+            turn.news = ended_in->end_job();
+        }
+    }
+    turn.ended_in = ended_in;
     if (take && !took) {
         exhausted_mark_.store(lanes_[0].known_tail() + lanes_[1].known_tail(),
                               std::memory_order_relaxed);

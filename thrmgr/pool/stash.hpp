@@ -54,14 +54,18 @@ public:
     // Ends the taken job, unless it has been recalled and so is the queue's to end. Otherwise
     // tells `group`, if set, and takes the share's next job.
     enum class Next { recalled, none, taken };
-    Next finish(Group *group, Group::News &news, const Share *share, Taken &taken) {
+    Next finish(Group *group, Group::News &news, Share *share, Taken &taken) {
         const Guard guard(lock_);
         if (taken.loan != loan_) return Next::recalled;
         ++unused_;
         --running_;
         ++completed_;
+        if (take_locked(share, taken)) {
+            if (group != nullptr) share->followed_in_stash.add(1);
+            return Next::taken;
+        }
         if (group != nullptr) news = group->end_job();
-        return take_locked(share, taken) ? Next::taken : Next::none;
+        return Next::none;
     }
 
     // ---- The queue, under both of its locks

@@ -31,7 +31,7 @@ Scheduler::~Scheduler() {
     if (is_stale()) {
         delete &vouchers_;
     } else {
-        Group::act_on(vouchers_.report(std::nullopt, Group::Reporter::owner_or_other), &vouchers_);
+        vouchers_.release();
     }
 }
 

@@ -38,12 +38,16 @@ static int open_pool(const struct pool_spec *spec) {
     return thrmgr_create(&config, &state.pool);
 }
 
+static thrmgr_lane_t lane_of(uintptr_t id, enum lanes lanes) {
+    return goes_bulk(lanes, id) ? THRMGR_BULK : THRMGR_SINGLE;
+}
+
 static thrmgr_job_t job_for(uintptr_t id, enum lanes lanes) {
     return (thrmgr_job_t){.run = state.run,
                           .arg = as_argument(id),
                           .name = state.spec.named ? TASK_COMMAND : NULL,
                           .group = state.group,
-                          .lane = goes_bulk(lanes, id) ? THRMGR_BULK : THRMGR_SINGLE};
+                          .lane = lane_of(id, lanes)};
 }
 
 static int dispatch_each(uintptr_t id, uintptr_t end, enum lanes lanes) {
@@ -68,13 +72,15 @@ static int submit_each(uintptr_t id, uintptr_t end, enum lanes lanes) {
 }
 
 static int submit_batches(uintptr_t id, uintptr_t end, enum lanes lanes) {
+    thrmgr_job_t jobs[BATCH_LENGTH];
+    for (size_t i = 0; i < BATCH_LENGTH; ++i) jobs[i] = job_for(0, LANES_SINGLE);
     int error = 0;
     while (id != end && !error) {
-        thrmgr_job_t jobs[BATCH_LENGTH];
         size_t count = 0;
         size_t accepted = 0;
         for (; count < BATCH_LENGTH && id + count != end; ++count) {
-            jobs[count] = job_for(id + count, lanes);
+            jobs[count].arg = as_argument(id + count);
+            jobs[count].lane = lane_of(id + count, lanes);
         }
         error = thrmgr_submit_batch(state.pool, jobs, count, THRMGR_FOREVER, &accepted);
         id += accepted;
