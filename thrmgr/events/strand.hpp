@@ -118,7 +118,6 @@ private:
     bool come_to_rest() REQUIRES(tail_lock_, head_lock_);
 
     // ---- Waiting for it: strand_wait.cpp
-    int spin_for_room(const Event &event);
     int wait_for_room(const Event &event, sys::Deadline &deadline);
     void wake_first_in_line();
 

@@ -1,5 +1,6 @@
 // Waiting on a strand: for room, for a callback to return, and for the shutdown handlers.
 #include "events/strand.hpp"
+#include "sys/spin.hpp"
 
 namespace thrmgr {
 
@@ -13,11 +14,8 @@ constexpr int kHasRoom = -6;
 constexpr Nanos kPatience = sys::kMillisecond;
 // Nothing tells a job that waits for room that exclusive mode is pending, so it looks this often.
 constexpr Nanos kGateLookGap = 10 * sys::kMillisecond;
-// With short events, room comes sooner than a sleep and a wake-up would take. Each look slows the
-// runner, so they are this many pauses apart.
-constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
-constexpr int kPausesPerLook = 64;
-constexpr int kLooksBeforeYield = 2;
+constexpr sys::Spin kSpinForRoom{
+    .pauses_per_look = 64, .looks_before_yield = 2, .time = 20 * sys::kMicrosecond};
 
 // Only a job that is running already may bring other work past a closed gate.
 bool may_run_events_of(const Pool &pool) {
@@ -123,22 +121,11 @@ private:
     bool claimed_ = false;
 };
 
-// A yield may last a whole time slice on a busy machine, so the clock ends the spin, not a count.
-int Strand::spin_for_room(const Event &event) {
-    int result = EAGAIN;
-    if (!pool_->pace().has_short_jobs()) return result;
-    const Nanos until = sys::now() + kSpinTime;
-    for (int looks = 0; result == EAGAIN && sys::now() < until; ++looks) {
-        // The runner may be waiting for this very CPU.
-        looks < kLooksBeforeYield ? sys::relax(kPausesPerLook) : sys::yield();
-        result = offer(event, false);
-    }
-    return result;
-}
-
 int Strand::wait_for_room(const Event &event, sys::Deadline &deadline) {
     hold(); // the event may release the caller's reference
-    int result = spin_for_room(event);
+    int result = EAGAIN;
+    if (pool_->pace().has_short_jobs())
+        result = kSpinForRoom.retry([&] { return offer(event, false); });
     bool claimed = false;
     if (result == EAGAIN) {
         RoomWait wait(*this, event, deadline.is_forever() && may_run_events_of(*pool_));

@@ -1,6 +1,7 @@
 #include "pool/admission.hpp"
 
 #include "pool/pool.hpp"
+#include "sys/spin.hpp"
 
 namespace thrmgr {
 
@@ -8,11 +9,8 @@ namespace {
 
 // How long newcomers may pass the first in line.
 constexpr Nanos kPatience = sys::kMillisecond;
-// With short jobs, room comes sooner than a sleep and a wake-up would take.
-constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
-// Each look at the head's counts slows the worker, so looks are this many pauses apart.
-constexpr int kPausesPerLook = 16;
-constexpr int kLooksBeforeYield = 2;
+constexpr sys::Spin kSpinForRoom{
+    .pauses_per_look = 16, .looks_before_yield = 2, .time = 20 * sys::kMicrosecond};
 
 constexpr int kNobodyMakesRoom = -5;
 constexpr int kAwaited = 1 << 30;
@@ -155,7 +153,8 @@ int Admission::try_admit(Submission &submission, sys::Deadline &deadline, int fi
     if (own != nullptr && !others_can_make_room(*own, submission.lane()))
         return overflow(submission, *own);
 
-    result = spin_for_room(submission);
+    if (pool_.pace().has_short_jobs())
+        result = kSpinForRoom.retry([&] { return offer(submission, {}); });
     if (result != EAGAIN) return result;
     result = Waiter(*this, submission, own).wait(deadline);
     return own != nullptr && result == kNobodyMakesRoom ? overflow(submission, *own) : result;
@@ -164,23 +163,6 @@ int Admission::try_admit(Submission &submission, sys::Deadline &deadline, int fi
 int Admission::offer(Submission &submission, Queue::Offer how) {
     const int result = pool_.queue().offer(submission, how);
     return result == kUncovered ? pool_.workforce().offer_and_summon(submission, how) : result;
-}
-
-int Admission::spin_for_room(Submission &submission) {
-    if (!pool_.pace().has_short_jobs()) return EAGAIN;
-    const Nanos until = sys::now() + kSpinTime;
-    int result = EAGAIN;
-    for (int looks = 0; result == EAGAIN; ++looks) {
-        if (looks < kLooksBeforeYield) {
-            sys::relax(kPausesPerLook);
-        } else if (sys::now() < until) {
-            sys::yield(); // the worker may be waiting for this very CPU
-        } else {
-            break;
-        }
-        result = offer(submission, {});
-    }
-    return result;
 }
 
 // A worker that is running a job outside the bound makes no room by ending it, so others do the

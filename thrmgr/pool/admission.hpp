@@ -71,7 +71,6 @@ private:
     static void wake(Fronts fronts);
     int try_admit(Submission &submission, sys::Deadline &deadline, int first_try);
     int offer(Submission &submission, Queue::Offer how);
-    int spin_for_room(Submission &submission);
     bool others_can_make_room(Worker &worker, thrmgr_lane_t lane, bool behind_others = false);
     int overflow(Submission &submission, Worker &worker);
 

@@ -2,16 +2,15 @@
 
 #include "pool/pool.hpp"
 #include "sys/hooks.hpp"
+#include "sys/spin.hpp"
 
 namespace thrmgr {
 
 namespace {
 
 constexpr int kCanHelp = -5;
-// Short jobs end sooner than a sleep and a wake-up would take.
-constexpr Nanos kSpinTime = 10 * sys::kMicrosecond;
-constexpr int kPausesPerLook = 4;
-constexpr int kLooksBeforeYield = 8;
+constexpr sys::Spin kSpinForEnd{
+    .pauses_per_look = 4, .looks_before_yield = 8, .time = 10 * sys::kMicrosecond};
 
 class GroupWait final : public Wait {
 public:
@@ -122,12 +121,7 @@ bool run_one(Share *share, bool through_gate = false) {
 bool ends_soon(Group &group, std::uint64_t left_out) {
     const Share *share = group.shares();
     if (share == nullptr || !share->pool->pace().has_short_jobs()) return false;
-    const Nanos until = sys::now() + kSpinTime;
-    for (int looks = 0; looks < kLooksBeforeYield || sys::now() < until; ++looks) {
-        looks < kLooksBeforeYield ? sys::relax(kPausesPerLook) : sys::yield();
-        if (group.outstanding() <= left_out) return true;
-    }
-    return false;
+    return kSpinForEnd.until([&] { return group.outstanding() <= left_out; });
 }
 
 int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, Share **way_out) {

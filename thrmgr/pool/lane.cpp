@@ -16,7 +16,7 @@ Lane::~Lane() {
     head_ = known_tail_ = tail_ = end_segment_ * kSegmentJobs;
     holes_ = reserved_ = 0;
     publish();
-    trim(0);
+    trim(false);
 }
 
 bool Lane::reserve() {
@@ -34,29 +34,43 @@ bool Lane::reserve() {
     return true;
 }
 
-bool Lane::extend() {
-    trim();
+bool Lane::add_segment() {
     if (!reserve()) return false;
     unreserve();
-    Segment *fresh = std::exchange(spares_, spares_->next_spare);
+    segment(end_segment_++) = std::exchange(spares_, spares_->next_spare);
     --spare_count_;
-    segment(end_segment_++) = fresh;
-    write_ = fresh->jobs.data();
+    return true;
+}
+
+bool Lane::advance() {
+    if (tail_ / kSegmentJobs == end_segment_) return false;
+    write_ = &at(tail_);
     end_ = write_ + kSegmentJobs;
     for (Ticket ahead = 0; ahead < kPrefetchDistance; ++ahead)
         sys::prefetch_for_write(write_ + ahead);
     return true;
 }
 
-void Lane::trim(std::size_t spares) {
+bool Lane::extend() {
+    if (advance()) return true;
+    trim();
+    for (int wanted = pushed_ < kBusyJobs ? 1 : kBusyStep; wanted > 0 && add_segment();) --wanted;
+    return advance();
+}
+
+void Lane::keep_as_spare(Ticket number) {
+    Segment *unused = segment(number);
+    unused->next_spare = std::exchange(spares_, unused);
+    ++spare_count_;
+}
+
+void Lane::trim(bool keep_spares) {
     refresh();
     if (2 * holes_ > tail_ - head_) squeeze_holes();
-    for (; first_segment_ < head_ / kSegmentJobs; ++first_segment_) {
-        Segment *used = segment(first_segment_);
-        used->next_spare = std::exchange(spares_, used);
-        ++spare_count_;
-    }
-    for (; spare_count_ > spares + reserved_; --spare_count_)
+    while (first_segment_ < head_ / kSegmentJobs) keep_as_spare(first_segment_++);
+    while (!keep_spares && end_segment_ > (tail_ + writable()) / kSegmentJobs)
+        keep_as_spare(--end_segment_);
+    for (; spare_count_ > (keep_spares ? kSpareSegments : 0) + reserved_; --spare_count_)
         delete std::exchange(spares_, spares_->next_spare);
 
     const std::size_t fitting = std::bit_ceil(2 * (end_segment_ - first_segment_ + reserved_));

@@ -38,6 +38,9 @@ public:
     [[nodiscard]] std::uint64_t pushed() const { return pushed_; }
     [[nodiscard]] Ticket tail() const { return tail_; }
 
+    // Tail lock. As extend, if that has left a segment ready.
+    bool advance();
+
     // Tail lock. The head sees the job after the next publish.
     void push(Job job) {
         // Taking the line early keeps the next lock's fence from waiting for it.
@@ -82,8 +85,8 @@ public:
     bool reserve();
     void unreserve() { --reserved_; }
 
-    // Frees what no job uses, but for `spares` segments.
-    void trim(std::size_t spares = kSpareSegments);
+    // Frees what no job uses, but for some spare segments if told to.
+    void trim(bool keep_spares = true);
 
     // The ticket of the share's oldest queued job, or 0.
     Ticket oldest_of(Share &share);
@@ -105,6 +108,9 @@ public:
 private:
     // Enough that a queue which swings by 8,192 jobs allocates nothing.
     static constexpr std::size_t kSpareSegments = 128;
+    // A lane that has had this many jobs extends by several segments, to leave the head lock alone.
+    static constexpr std::uint64_t kBusyJobs = 4096;
+    static constexpr int kBusyStep = 8;
     static constexpr Ticket kPrefetchDistance = 6;
     static constexpr Ticket kLinkMask = (Ticket{1} << 62U) - 1;
     // Just short of 2^32, so that any mistake about width shows in the first thousand jobs.
@@ -127,6 +133,8 @@ private:
         removed_.add(1);
     }
 
+    bool add_segment();
+    void keep_as_spare(Ticket number);
     bool resize_directory(std::size_t size);
     void squeeze_holes();
 

@@ -37,7 +37,7 @@ private:
 
 Pool::Pool(Settings &&settings)
     : settings_(std::move(settings)),
-      queue_(settings_.config.queue_max),
+      queue_(settings_.config.queue_max, pace_),
       workforce_(*this, 0, settings_.config.max_threads),
       admission_(*this),
       exclusive_(*this) {}
@@ -103,7 +103,7 @@ void Pool::destroy() {
     exclusive_.end();
     if (drain(sys::Deadline::forever()) == EDEADLK) {
         const Reference reference(*this);
-        abandoned_.store(true, std::memory_order_relaxed);
+        ending_.store(Ending::awaits_work, std::memory_order_relaxed);
         finish_if_abandoned();
         return;
     }
@@ -117,22 +117,21 @@ void Pool::destroy() {
 // The head lock orders the flag: it is set before the watch that leads another thread here.
 void Pool::finish_if_abandoned() {
     std::uint64_t since = 0;
-    if (!abandoned_.load(std::memory_order_relaxed) || !queue_.watch_quiet(since) ||
-        !abandoned_.exchange(false, std::memory_order_relaxed)) {
+    if (ending_.load(std::memory_order_relaxed) != Ending::awaits_work ||
+        !queue_.watch_quiet(since) || !move_on(Ending::awaits_work, Ending::dismissing)) {
         return;
     }
     const Reference reference(*this);
     watchdog_.stop(false);
     workforce_.dismiss();
-    awaits_last_worker_.store(true, std::memory_order_relaxed);
+    ending_.store(Ending::awaits_last_worker, std::memory_order_relaxed);
     unlist_if_deserted();
 }
 
 // The pool stays in the list while its hooks may still run. The census takes the workforce's mutex,
 // so either the last worker to leave sees the flag, or whoever set the flag sees that it has left.
 void Pool::unlist_if_deserted() {
-    if (workforce_.census().live == 0 &&
-        awaits_last_worker_.exchange(false, std::memory_order_relaxed))
+    if (workforce_.census().live == 0 && move_on(Ending::awaits_last_worker, Ending::over))
         unlist();
 }
 
@@ -193,7 +192,7 @@ void Pool::unlock_after_fork(bool in_child) {
     watchdog_.abandon_after_fork();
     drains_.store(0, std::memory_order_relaxed);
     std::destroy_at(&queue_);
-    std::construct_at(&queue_, settings_.config.queue_max, state);
+    std::construct_at(&queue_, settings_.config.queue_max, pace_, state);
     std::construct_at(&workforce_, *this, limits.min_threads, limits.max_threads);
     std::construct_at(&admission_, *this);
     std::construct_at(&exclusive_, *this);

@@ -47,8 +47,12 @@ public:
         if (share != nullptr && share->home != nullptr && try_stash(submission)) return 0;
         Queue::Offer how;
         const int result = queue_.offer(submission, how);
-        if (result == 0) [[likely]]
+        if (result == 0) [[likely]] {
+            // A worker would be holding up the very thread that it leaves in peace.
+            if (how.pauses != 0 && !deadline.forbids_waiting() && !Caller::self().works_for(*this))
+                sys::relax(how.pauses);
             return 0;
+        }
         // A copy, so that the plain path can keep the original in registers.
         Submission slow = submission;
         const int outcome = admission_.admit(slow, deadline, result);
@@ -117,17 +121,22 @@ private:
     explicit Pool(Settings &&settings);
     ~Pool() = default;
 
+    // The stages that only a destroy whose caller cannot wait goes through, and the last of any.
+    enum class Ending : std::uint8_t { none, awaits_work, dismissing, awaits_last_worker, over };
+    bool move_on(Ending from, Ending to) {
+        return ending_.compare_exchange_strong(from, to, std::memory_order_relaxed);
+    }
+
     void finish_if_abandoned();
     void unlist();
 
     const Settings settings_;
 
-    Atomic<bool> abandoned_{false};          // destroyed by a caller that could not wait for it
-    Atomic<bool> awaits_last_worker_{false}; // and its work is done
+    Atomic<Ending> ending_{Ending::none};
     Atomic<int> drains_{0};
     Clients clients_;
-    Queue queue_;
     Pace pace_;
+    Queue queue_;
     Workforce workforce_;
     Admission admission_;
     Exclusive exclusive_;

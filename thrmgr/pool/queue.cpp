@@ -2,10 +2,17 @@
 
 namespace thrmgr {
 
-Queue::Queue(int limit, State state)
+namespace {
+// Room is scant below this part of the bound. A pause is about as long as a short job.
+constexpr std::int64_t kScantShare = 8;
+constexpr std::int64_t kMostPauses = 128;
+} // namespace
+
+Queue::Queue(int limit, const Pace &pace, State state)
     : state_(state),
       limit_(limit),
       bulk_limit_(std::max(1, limit / 2)),
+      pace_(pace),
       discarding_(state == State::discarding) {}
 
 int Queue::offer(Task &task, Offer &how) {
@@ -45,6 +52,14 @@ int Queue::check(const Submission &submission) {
     return refusal(submission);
 }
 
+std::int64_t Queue::look_for_room(thrmgr_lane_t lane, Entry entry, int &pauses) {
+    const std::int64_t places = fresh_room(lane, entry);
+    const std::int64_t scant = limit_ / kScantShare;
+    if (places < scant && pace_.has_short_jobs())
+        pauses = static_cast<int>(std::min(scant, kMostPauses));
+    return places > 0 || stashes_.empty() ? places : room_after_recall(lane, entry);
+}
+
 std::int64_t Queue::fresh_room(thrmgr_lane_t lane, Entry entry) {
     known_released_ = released_.read();
     if (lane == THRMGR_BULK || starving_[THRMGR_BULK])
@@ -69,6 +84,7 @@ std::int64_t Queue::fresh_room(thrmgr_lane_t lane, Entry entry) {
 }
 
 bool Queue::extend(Lane &lane) {
+    if (lane.advance()) return true;
     const Guard guard(head_lock_);
     if (!lane.extend()) return false;
     // Extending moved the known tail, and the head's counts are at hand anyway.
@@ -225,7 +241,7 @@ void Queue::set_surplus(bool surplus) {
 void Queue::trim(bool keep_spares) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
-    for (Lane &lane : lanes_) keep_spares ? lane.trim() : lane.trim(0);
+    for (Lane &lane : lanes_) lane.trim(keep_spares);
     refresh_single();
 }
 

@@ -14,6 +14,7 @@
 #include "pool/frame.hpp"
 #include "pool/group.hpp"
 #include "pool/lane.hpp"
+#include "pool/pace.hpp"
 #include "pool/stash.hpp"
 
 namespace thrmgr {
@@ -82,7 +83,7 @@ public:
         int running; // jobs within the bound
     };
 
-    explicit Queue(int limit, State state = State::open);
+    Queue(int limit, const Pace &pace, State state = State::open);
 
     // ---- Producers
 
@@ -93,6 +94,9 @@ public:
         bool summoning = false;
         Atomic<bool> *still_queued = nullptr;
         bool uncovered = false;
+        // Each look at the head's counts costs a worker a cache miss. A producer that keeps the
+        // queue nearly full of short jobs should pause this long, so that its next look pays.
+        int pauses = 0;
     };
     int offer(Submission &submission, Offer &how);
 
@@ -200,7 +204,8 @@ private:
     static constexpr int kSinglesPerBulk = 4;
 
     int refusal(const Submission &submission) const REQUIRES(tail_lock_);
-    std::int64_t room(thrmgr_lane_t lane, Entry entry) REQUIRES(tail_lock_);
+    std::int64_t room(thrmgr_lane_t lane, Offer &how) REQUIRES(tail_lock_);
+    std::int64_t look_for_room(thrmgr_lane_t lane, Entry entry, int &pauses) REQUIRES(tail_lock_);
     std::int64_t fresh_room(thrmgr_lane_t lane, Entry entry) REQUIRES(tail_lock_);
     std::int64_t known_total_room() const REQUIRES(tail_lock_) {
         return limit_ - static_cast<std::int64_t>(admitted_ - known_released_);
@@ -240,6 +245,7 @@ private:
     thrmgr_lane_t starved_first_ GUARDED_BY(tail_lock_) = THRMGR_SINGLE;
     const std::int64_t limit_;
     const std::int64_t bulk_limit_;
+    const Pace &pace_;
     std::uint64_t admitted_ GUARDED_BY(tail_lock_) = 0;
     // Copies of the head's counts. They may be too low, which only hides room until a fresh look.
     std::uint64_t known_released_ GUARDED_BY(tail_lock_) = 0;

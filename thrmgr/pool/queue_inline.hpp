@@ -21,20 +21,20 @@ inline int Queue::refusal(const Submission &submission) const {
     return !submission.classic && share->group->refuses_jobs() ? ECANCELED : 0;
 }
 
-inline std::int64_t Queue::room(thrmgr_lane_t lane, Entry entry) {
+inline std::int64_t Queue::room(thrmgr_lane_t lane, Offer &how) {
+    const Entry entry = how.entry;
     if (entry == Entry::beyond_bound || entry == Entry::unqueued) return 1;
     std::int64_t known = known_total_room();
     if (lane == THRMGR_BULK) known = std::min(known, known_bulk_room());
     if (known > 0 && !starving_[0] && !starving_[1]) [[likely]]
         return known;
-    const std::int64_t fresh = fresh_room(lane, entry);
-    return fresh > 0 || stashes_.empty() ? fresh : room_after_recall(lane, entry);
+    return look_for_room(lane, entry, how.pauses);
 }
 
 [[gnu::always_inline]] inline int Queue::admit(Submission &submission, Offer &how,
                                                bool &wake_helper) {
     if (const int error = refusal(submission)) return error;
-    const std::int64_t places = room(submission.lane(), how.entry);
+    const std::int64_t places = room(submission.lane(), how);
     if (places <= 0) return EAGAIN;
 
     const bool queued = how.entry != Entry::unqueued;

@@ -7,6 +7,8 @@ namespace {
 // A stash borrows at most this part of the free places, so that loans rarely fill the pool.
 constexpr std::int64_t kLoanShare = 4;
 constexpr std::int64_t kLeastLoan = 4;
+// One for the starving producer of each lane.
+constexpr std::int64_t kMostReserved = kLanes.size();
 } // namespace
 
 bool Queue::lend_to(Stash &stash) {
@@ -60,7 +62,7 @@ void Queue::recall_all() {
 }
 
 std::int64_t Queue::room_after_recall(thrmgr_lane_t lane, Entry entry) {
-    if (known_total_room() > 2) return 0; // it is the bulk lane that is full
+    if (known_total_room() > kMostReserved) return 0; // it is the bulk lane that is full
     const Guard head(head_lock_);
     close_stashes();
     return fresh_room(lane, entry);
