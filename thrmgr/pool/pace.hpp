@@ -10,6 +10,10 @@ namespace thrmgr {
 
 class alignas(sys::kApart) Pace {
 public:
+    // The longest that either side of a stream keeps away from the other. A pause is about as long
+    // as a short job.
+    static constexpr int kMostPauses = 128;
+
     // One worker's measurement, over a window of jobs so that the clock is read rarely.
     class Meter {
     public:

@@ -110,9 +110,8 @@ private:
             return false;
         }
         const thrmgr_job_t &job = submission.jobs.front();
-        if (!worker->stash.push(job, submission) &&
-            !(queue_.lend_to(worker->stash) && worker->stash.push(job, submission))) {
-            return false;
+        for (bool may_borrow = true; !worker->stash.push(job, submission);) {
+            if (!std::exchange(may_borrow, false) || !queue_.lend_to(worker->stash)) return false;
         }
         submission.jobs = submission.jobs.subspan(1);
         return true;

@@ -2,12 +2,6 @@
 
 namespace thrmgr {
 
-namespace {
-// Room is scant below this part of the bound. A pause is about as long as a short job.
-constexpr std::int64_t kScantShare = 8;
-constexpr std::int64_t kMostPauses = 128;
-} // namespace
-
 Queue::Queue(int limit, const Pace &pace, State state)
     : state_(state),
       limit_(limit),
@@ -50,14 +44,6 @@ void Queue::collect_arrivals() {
 int Queue::check(const Submission &submission) {
     const Guard guard(tail_lock_);
     return refusal(submission);
-}
-
-std::int64_t Queue::look_for_room(thrmgr_lane_t lane, Entry entry, int &pauses) {
-    const std::int64_t places = fresh_room(lane, entry);
-    const std::int64_t scant = limit_ / kScantShare;
-    if (places < scant && pace_.has_short_jobs())
-        pauses = static_cast<int>(std::min(scant, kMostPauses));
-    return places > 0 || stashes_.empty() ? places : room_after_recall(lane, entry);
 }
 
 std::int64_t Queue::fresh_room(thrmgr_lane_t lane, Entry entry) {

@@ -8,6 +8,7 @@
 // See protocol.md for why no wake-up is missed.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 
 #include "pool/doomed.hpp"
@@ -84,6 +85,9 @@ public:
     };
 
     Queue(int limit, const Pace &pace, State state = State::open);
+
+    // Short of letting a stream fill or empty much of the bound.
+    [[nodiscard]] int most_pauses() const { return std::min(scant_room(), Pace::kMostPauses); }
 
     // ---- Producers
 
@@ -202,10 +206,11 @@ public:
 private:
     static constexpr std::uint64_t kUnwatched = UINT64_MAX;
     static constexpr int kSinglesPerBulk = 4;
+    static constexpr int kScantShare = 8;
 
+    [[nodiscard]] int scant_room() const { return static_cast<int>(limit_ / kScantShare); }
     int refusal(const Submission &submission) const REQUIRES(tail_lock_);
     std::int64_t room(thrmgr_lane_t lane, Offer &how) REQUIRES(tail_lock_);
-    std::int64_t look_for_room(thrmgr_lane_t lane, Entry entry, int &pauses) REQUIRES(tail_lock_);
     std::int64_t fresh_room(thrmgr_lane_t lane, Entry entry) REQUIRES(tail_lock_);
     std::int64_t known_total_room() const REQUIRES(tail_lock_) {
         return limit_ - static_cast<std::int64_t>(admitted_ - known_released_);

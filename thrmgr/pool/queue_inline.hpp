@@ -21,14 +21,16 @@ inline int Queue::refusal(const Submission &submission) const {
     return !submission.classic && share->group->refuses_jobs() ? ECANCELED : 0;
 }
 
-inline std::int64_t Queue::room(thrmgr_lane_t lane, Offer &how) {
+[[gnu::always_inline]] inline std::int64_t Queue::room(thrmgr_lane_t lane, Offer &how) {
     const Entry entry = how.entry;
     if (entry == Entry::beyond_bound || entry == Entry::unqueued) return 1;
     std::int64_t known = known_total_room();
     if (lane == THRMGR_BULK) known = std::min(known, known_bulk_room());
     if (known > 0 && !starving_[0] && !starving_[1]) [[likely]]
         return known;
-    return look_for_room(lane, entry, how.pauses);
+    const std::int64_t fresh = fresh_room(lane, entry);
+    if (fresh < scant_room() && pace_.has_short_jobs()) how.pauses = most_pauses();
+    return fresh > 0 || stashes_.empty() ? fresh : room_after_recall(lane, entry);
 }
 
 [[gnu::always_inline]] inline int Queue::admit(Submission &submission, Offer &how,

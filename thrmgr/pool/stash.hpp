@@ -32,7 +32,7 @@ public:
     // ---- The owner
 
     // False if the job has to go through the queue, which alone knows how to refuse one.
-    bool push(const thrmgr_job_t &source, const Submission &submission) {
+    [[gnu::always_inline]] bool push(const thrmgr_job_t &source, const Submission &submission) {
         Share &share = *submission.share;
         const Guard guard(lock_);
         if (unused_ == 0 || share.helper_waits.load(std::memory_order_relaxed) ||

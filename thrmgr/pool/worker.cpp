@@ -16,9 +16,7 @@ constexpr int kPollsPerClockRead = 8;
 // Work that keeps coming only after a yield may be from a producer on this very CPU. The kernel is
 // slow to part two threads that never sleep, but looks for an idle CPU at each wake-up.
 constexpr int kYieldingSpinsPerSleep = 32;
-// A worker that has caught up with a streaming producer stays off its cache lines for this many
-// pauses, so that the next look finds a batch rather than one job.
-constexpr int kStreamPauses = 16;
+constexpr int kLeastStreamPauses = 16;
 constexpr unsigned kTurnsPerRecall = 16;
 
 } // namespace
@@ -134,21 +132,33 @@ void Worker::serve() {
             now = run_turn(streak != 0 ? now : 0);
             if (queue.may_have_stashes()) [[unlikely]]
                 recall_stashes();
-            streak = std::min(streak + 1, 2);
-        } else if (!find_work(std::exchange(streak, 0) > 1)) {
+            streak = std::min(streak + 1, Pace::kMostPauses);
+        } else if (!find_work(std::exchange(streak, 0))) {
             return;
         }
     }
 }
 
-bool Worker::find_work(bool was_streaming) {
+// A worker that has caught up with a streaming producer stays off its cache lines for a while, so
+// that the next look finds a batch rather than one job. The while grows for as long as it is
+// filled.
+void Worker::let_stream_gather(int streak) {
+    stream_pauses = streak >= stream_pauses ? 2 * stream_pauses : 0;
+    stream_pauses =
+        std::max(kLeastStreamPauses, std::min(stream_pauses, pool.queue().most_pauses()));
+    sys::relax(stream_pauses);
+}
+
+// `streak` is how many jobs it has just run in a row.
+bool Worker::find_work(int streak) {
+    const bool was_streaming = streak > 1;
     const Nanos since = sys::now();
     activity.rest(since);
     if (std::exchange(has_served_watch, false) &&
         Service::installed.load(std::memory_order_relaxed)->fetch_events(*this)) {
         return true;
     }
-    if (was_streaming && pool.pace().has_short_jobs()) sys::relax(kStreamPauses);
+    if (was_streaming && pool.pace().has_short_jobs()) let_stream_gather(streak);
     Workforce &workforce = pool.workforce();
     if (spinning_pays && workforce.begin_spinning()) {
         const bool found = spin(since, was_streaming);

@@ -48,7 +48,8 @@ struct alignas(sys::kApart) Worker {
     sys::StackGauge stack;
     bool spinning_pays = false;
     bool has_served_watch = false; // since it last ran dry
-    int yielding_spins = 0;        // in a row
+    int stream_pauses = 0;
+    int yielding_spins = 0; // in a row
     // To the pool, kept from groups that it freed for those that it makes, since the pool's count
     // is on a cache line that all workers share.
     std::int64_t spare_references = 0;
@@ -77,7 +78,8 @@ private:
     void serve();
     Nanos run_turn(Nanos now);
     void recall_stashes();
-    bool find_work(bool was_streaming);
+    void let_stream_gather(int streak);
+    bool find_work(int streak);
     bool spin(Nanos since, bool was_streaming);
     void call_hook(thrmgr_fn hook) const;
     void clock_out(bool exiting);
