@@ -1,6 +1,8 @@
 /* Groups: waiting, lifetime and termination. */
 #include "support/support.h"
 
+#include <malloc.h>
+
 TEST(waiting_for_an_empty_group_returns_at_once) {
     jobgroup_t *group = thrmgr_group_new();
     assert_int_equal(thrmgr_group_wait(group, 0), 0);
@@ -65,6 +67,33 @@ TEST(a_group_can_be_reused_across_pools_and_each_wait_sees_the_writes) {
     thrmgr_group_release(group);
     thrmgr_destroy(pools[0]);
     thrmgr_destroy(pools[1]);
+}
+
+TEST(a_group_that_outlives_many_pools_does_not_keep_them) {
+    enum { POOLS = 300, SLACK = 100 * 1024 }; /* a pool takes several KiB */
+    jobgroup_t *group = thrmgr_group_new();
+    tally_t tally = {0};
+    size_t before = 0;
+    for (int round = 0; round < POOLS; round++) {
+        if (round == 10) before = mallinfo2().uordblks;
+        threadpool_t *pool = pool_new(1, 8);
+        submit_times(pool, in_group(group, tally_job(&tally)), 3);
+        if (round % 2) assert_int_equal(thrmgr_group_wait(group, THRMGR_FOREVER), 0);
+        thrmgr_destroy(pool);
+    }
+    assert_true(mallinfo2().uordblks <= before + SLACK);
+
+    threadpool_t *pool = pool_new(1, 8);
+    gate_t gate = {0};
+    hold_workers(pool, &gate, 1);
+    submit_times(pool, in_group(group, tally_job(&tally)), 2);
+    assert_int_equal(thrmgr_group_wait(group, 0), EAGAIN);
+    thrmgr_group_terminate(group);
+    assert_int_equal(thrmgr_group_wait(group, 0), 0);
+    assert_tally(&tally, 3 * POOLS, 2);
+    gate_open(&gate);
+    thrmgr_group_release(group);
+    thrmgr_destroy(pool);
 }
 
 TEST(a_group_can_be_released_the_moment_its_wait_ends) {

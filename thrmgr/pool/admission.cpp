@@ -241,10 +241,13 @@ Admission::Visit::~Visit() {
     pool_.release();
 }
 
+bool Admission::has_visitors() const {
+    return visitors_.load(std::memory_order_acquire) % kAwaited != 0;
+}
+
 void Admission::wait_for_visitors() {
     visitors_.fetch_add(kAwaited, std::memory_order_relaxed);
-    sys::park_until(&visitors_,
-                    [this] { return visitors_.load(std::memory_order_acquire) == kAwaited; });
+    sys::park_until(&visitors_, [this] { return !has_visitors(); });
 }
 
 Admission::Stall::Stall(Worker &worker, Cause cause) : worker_(worker), cause_(cause) {

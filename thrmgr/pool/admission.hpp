@@ -41,6 +41,7 @@ public:
         Pool &pool_;
     };
     void wait_for_visitors();
+    [[nodiscard]] bool has_visitors() const;
 
     // Marks a worker, for a while, as one that makes no room.
     class Stall {

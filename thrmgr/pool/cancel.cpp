@@ -28,16 +28,17 @@ void drop_all(std::span<const Job> jobs, PoolOf pool_of) noexcept {
 
 void terminate_group(Group &group) {
     const Group::Pin pin(group);
+    const Group::Walk walk(group);
     group.refuse_jobs();
     for (bool more = true; more;) {
         Doomed doomed;
-        for (Share *share = group.shares(); share != nullptr; share = share->next) {
-            Pool &pool = *share->pool;
+        for (Share *share = walk.first(); share != nullptr; share = share->next) {
+            Pool &pool = share->pool();
             pool.raise(pool.queue().remove_for_drop(share, doomed));
             pool.admission().wake_all();
         }
         group.cancel_jobs();
-        drop_all(doomed.jobs(), [](const Job &job) -> Pool & { return *job.share->pool; });
+        drop_all(doomed.jobs(), [](const Job &job) -> Pool & { return job.share->pool(); });
         more = doomed.overflowed();
     }
 }

@@ -24,7 +24,7 @@ int Caller::places_in(const Pool &pool) const {
 
 bool Caller::is_inside(const Pool &pool) const {
     const auto is_pools = [&](const Job &job) {
-        return job.share != nullptr && job.share->pool == &pool;
+        return job.share != nullptr && &job.share->pool() == &pool;
     };
     for (const Frame *each = frame; each != nullptr; each = each->outer) {
         if (&each->pool == &pool || std::ranges::any_of(each->dropping, is_pools)) return true;

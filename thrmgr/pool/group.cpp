@@ -1,5 +1,6 @@
 #include "pool/group.hpp"
 
+#include <memory>
 #include <new>
 
 #include "pool/pool.hpp"
@@ -7,39 +8,73 @@
 
 namespace thrmgr {
 
+namespace {
+
+void bind(Share &share, Pool &pool) {
+    Worker *worker = Caller::self().worker_of(pool);
+    share.home = worker != nullptr ? &worker->stash : nullptr;
+    if (worker != nullptr && worker->spare_references != 0) {
+        --worker->spare_references;
+    } else {
+        pool.retain();
+    }
+    share.bound_to.store(&pool, std::memory_order_release);
+}
+
+} // namespace
+
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the padding is never read
 Group::Group() = default;
 
 Group::~Group() {
     for (Share *share = shares(); share != nullptr;) {
         Share *next = share->next;
-        if (Worker *worker = Caller::self().worker_of(*share->pool)) {
+        if (Worker *worker = Caller::self().worker_of(share->pool())) {
             ++worker->spare_references;
         } else {
-            share->pool->release();
+            share->pool().release();
         }
         if (share != &first_share_) delete share;
         share = next;
     }
 }
 
+Share *Group::find_disused() {
+    Share *share = walks_ == 0 ? shares() : nullptr;
+    while (share != nullptr && !share->pool().is_gone()) share = share->next;
+    return share;
+}
+
+// A share that is used again keeps its counts, all of whose jobs have ended.
 Share *Group::add_share(Pool &pool) {
+    // Let go after the lock, since that may free it.
+    const auto release = [](Pool *gone) { gone->release(); };
+    std::unique_ptr<Pool, decltype(release)> former;
     const Guard guard(lock_);
     if (Share *raced = find_share(pool)) return raced;
+    if (Share *share = find_disused()) {
+        former.reset(&share->pool());
+        share->newest = share->oldest = {};
+        bind(*share, pool);
+        return share;
+    }
     Share *share = shares() == nullptr ? &first_share_ : new (std::nothrow) Share;
     if (share == nullptr) return nullptr;
-    Worker *worker = Caller::self().worker_of(pool);
-    if (worker != nullptr) share->home = &worker->stash;
-    if (worker != nullptr && worker->spare_references != 0) {
-        --worker->spare_references;
-    } else {
-        pool.retain();
-    }
     share->group = this;
-    share->pool = &pool;
     share->next = shares();
+    bind(*share, pool);
     shares_.store(share, std::memory_order_release);
     return share;
+}
+
+Group::Walk::Walk(Group &group) : group_(group) {
+    const Guard guard(group_.lock_);
+    ++group_.walks_;
+}
+
+Group::Walk::~Walk() {
+    const Guard guard(group_.lock_);
+    --group_.walks_;
 }
 
 // Under the lock, so that a share is either seen by the terminator or made after the refusal. For a

@@ -40,14 +40,28 @@ public:
 
     [[nodiscard]] bool is_stale() const { return birth_.is_stale(); }
 
-    // The shares are only ever added to. The acquire pairs with the release in add_share.
-    [[nodiscard]] Share *shares() const { return shares_.load(std::memory_order_acquire); }
-
+    // The acquire pairs with the release in bind.
     [[nodiscard]] Share *find_share(const Pool &pool) const {
         Share *share = shares();
-        while (share != nullptr && share->pool != &pool) share = share->next;
+        while (share != nullptr && share->bound_to.load(std::memory_order_acquire) != &pool)
+            share = share->next;
         return share;
     }
+
+    // While there is one, every share keeps its pool, even a pool that has been destroyed. The
+    // caller keeps the group alive.
+    class Walk {
+    public:
+        explicit Walk(Group &group);
+        ~Walk();
+        Walk(const Walk &) = delete;
+        Walk &operator=(const Walk &) = delete;
+
+        [[nodiscard]] Share *first() const { return group_.shares(); }
+
+    private:
+        Group &group_;
+    };
 
     // Null if there is no memory.
     Share *share_in(Pool &pool) {
@@ -133,7 +147,10 @@ public:
     };
 
 private:
+    // The list is only ever added to. The acquire pairs with the release in add_share.
+    [[nodiscard]] Share *shares() const { return shares_.load(std::memory_order_acquire); }
     Share *add_share(Pool &pool);
+    Share *find_disused() REQUIRES(lock_);
     static void wake_or_free(News news, Group *group);
     void recount() REQUIRES(lock_);
     std::uint64_t count_outstanding() REQUIRES(lock_);
@@ -163,6 +180,7 @@ private:
     sys::SpinLock lock_;
     bool watched_ GUARDED_BY(lock_) = false;
     int pins_ GUARDED_BY(lock_) = 0;
+    int walks_ GUARDED_BY(lock_) = 0;
     std::uint64_t known_added_ GUARDED_BY(lock_) = 0;
     std::uint64_t ended_ GUARDED_BY(lock_) = 0;
     std::uint64_t reports_ GUARDED_BY(lock_) = 0; // references given up, the owner's among them

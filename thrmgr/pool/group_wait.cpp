@@ -32,13 +32,14 @@ private:
         // Made if need be, so that a job which is added later finds the watch.
         Share *own = helps_ != nullptr ? group_.share_in(*helps_) : nullptr;
         if (own != nullptr && helps_->queue().has_job_of(*own, true)) return kCanHelp;
-        for (Share *share = group_.shares(); share != nullptr; share = share->next) {
-            Queue &queue = share->pool->queue();
+        const Group::Walk walk(group_);
+        for (Share *share = walk.first(); share != nullptr; share = share->next) {
+            Queue &queue = share->pool().queue();
             if (queue.gate_owner() == waiter_ && queue.has_job_of(*share, true)) {
                 if (way_out_ != nullptr) *way_out_ = share;
                 return EDEADLK;
             }
-            share->pool->workforce().retry_start();
+            share->pool().workforce().retry_start();
         }
         return kPending;
     }
@@ -51,8 +52,9 @@ private:
         bool can = graph.all_live([this](const Caller &thread) {
             return &thread != waiter_ && thread.jobs_of(group_) != 0;
         });
-        for (Share *share = group_.shares(); can && share != nullptr; share = share->next) {
-            Pool &pool = *share->pool;
+        const Group::Walk walk(group_);
+        for (Share *share = walk.first(); can && share != nullptr; share = share->next) {
+            Pool &pool = share->pool();
             can = &pool == helps_ || !pool.queue().has_job_of(*share, false) ||
                   pool.workforce().can_start_work(graph);
         }
@@ -62,8 +64,9 @@ private:
     // An exclusive holder that is stuck on this very cycle stays blocked while the job runs.
     bool can_give_way(WaitGraph &graph) override {
         if (way_out_ == nullptr) return true;
-        for (*way_out_ = group_.shares(); *way_out_ != nullptr; *way_out_ = (*way_out_)->next) {
-            Queue &queue = (*way_out_)->pool->queue();
+        const Group::Walk walk(group_);
+        for (*way_out_ = walk.first(); *way_out_ != nullptr; *way_out_ = (*way_out_)->next) {
+            Queue &queue = (*way_out_)->pool().queue();
             const Caller *holder = queue.gate_owner();
             if (queue.has_job_of(**way_out_, false) &&
                 (holder == nullptr || !graph.is_live(holder)))
@@ -81,7 +84,7 @@ private:
 
 bool run_one(Share *share, bool through_gate = false) {
     if (share == nullptr) return false;
-    Pool &pool = *share->pool;
+    Pool &pool = share->pool();
     const bool at_work = Caller::self().runs_work_of(pool) != 0;
     const Turn::Kind kind = at_work ? Turn::Kind::helped_job : Turn::Kind::guest_job;
     Turn turn;
@@ -119,8 +122,9 @@ bool run_one(Share *share, bool through_gate = false) {
 }
 
 bool ends_soon(Group &group, std::uint64_t left_out) {
-    const Share *share = group.shares();
-    if (share == nullptr || !share->pool->pace().has_short_jobs()) return false;
+    const Group::Walk walk(group);
+    const Share *share = walk.first();
+    if (share == nullptr || !share->pool().pace().has_short_jobs()) return false;
     return kSpinForEnd.until([&] { return group.outstanding() <= left_out; });
 }
 
@@ -158,10 +162,11 @@ int wait_for_group(Group &group, sys::Deadline deadline) {
 
 int wait_for_group_regardless(Group &group) {
     const std::uint64_t own = Caller::self().jobs_of(group);
+    const Group::Walk walk(group);
     Share *way_out = nullptr;
     for (bool warned = false; help_and_wait(group, sys::Deadline::forever(), own, &way_out) != 0;) {
         bool ran = run_one(std::exchange(way_out, nullptr), true);
-        for (Share *share = group.shares(); share != nullptr; share = share->next) {
+        for (Share *share = walk.first(); share != nullptr; share = share->next) {
             while (run_one(share)) ran = true;
         }
         if (ran || std::exchange(warned, true)) continue;

@@ -26,10 +26,13 @@ template <typename T>
 using PerLane = std::array<T, 2>;
 constexpr PerLane<thrmgr_lane_t> kLanes{THRMGR_SINGLE, THRMGR_BULK};
 
-// The part of a group that is in one pool. It holds a reference to that pool.
+// The part of a group that is in one pool. It holds a reference to that pool. Once the pool is
+// gone, the group may use the share for another; see Group::Walk.
 struct Share {
+    [[nodiscard]] Pool &pool() const { return *bound_to.load(std::memory_order_relaxed); }
+
     Group *group = nullptr;
-    Pool *pool = nullptr;
+    Atomic<Pool *> bound_to{nullptr};
     Share *next = nullptr;
     Stash *home = nullptr; // the only stash that may hold its jobs: that of the worker that made it
 

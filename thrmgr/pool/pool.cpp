@@ -131,11 +131,12 @@ void Pool::finish_if_abandoned() {
 // The pool stays in the list while its hooks may still run. The census takes the workforce's mutex,
 // so either the last worker to leave sees the flag, or whoever set the flag sees that it has left.
 void Pool::unlist_if_deserted() {
-    if (workforce_.census().live == 0 && move_on(Ending::awaits_last_worker, Ending::over))
+    if (workforce_.census().live == 0 && move_on(Ending::awaits_last_worker, Ending::unlisting))
         unlist();
 }
 
 void Pool::unlist() {
+    ending_.store(Ending::over, std::memory_order_release);
     unlist_pool(*this);
     Service::note_pool_destroyed();
     sys::log(THRMGR_LOG_INFO, "pool %s: destroyed", settings_.name.c_str());

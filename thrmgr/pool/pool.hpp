@@ -77,6 +77,12 @@ public:
     // For a worker that has left. No lock may be held.
     void unlist_if_deserted();
 
+    // Destroyed, with no producer left in it. The acquire pairs with the release in unlist.
+    [[nodiscard]] bool is_gone() const {
+        return ending_.load(std::memory_order_acquire) == Ending::over &&
+               !admission_.has_visitors();
+    }
+
     [[nodiscard]] bool is_discarding() const { return queue_.is_discarding(); }
 
     // Runs a turn's job inside the calling thread's current call, and hands it in.
@@ -121,7 +127,14 @@ private:
     ~Pool() = default;
 
     // The stages that only a destroy whose caller cannot wait goes through, and the last of any.
-    enum class Ending : std::uint8_t { none, awaits_work, dismissing, awaits_last_worker, over };
+    enum class Ending : std::uint8_t {
+        none,
+        awaits_work,
+        dismissing,
+        awaits_last_worker,
+        unlisting,
+        over
+    };
     bool move_on(Ending from, Ending to) {
         return ending_.compare_exchange_strong(from, to, std::memory_order_relaxed);
     }

@@ -11,7 +11,7 @@ namespace thrmgr {
 inline int Queue::refusal(const Submission &submission) const {
     const Share *share = submission.share;
     if (state_ != State::open) [[unlikely]] {
-        const bool is_child = share != nullptr && Caller::self().runs_work_of(*share->pool) != 0;
+        const bool is_child = share != nullptr && Caller::self().runs_work_of(share->pool()) != 0;
         if (state_ != State::finishing || !is_child) return ESHUTDOWN;
     }
     if (share == nullptr) return 0;

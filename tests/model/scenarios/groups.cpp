@@ -70,6 +70,36 @@ SCENARIO(group_helper_wakes_for_a_job_that_comes_later) {
     thrmgr_group_release(group);
 }
 
+SCENARIO(group_moves_on_from_a_pool_that_is_destroyed) {
+    threadpool_t *old_pool = make_pool(1, 4);
+    threadpool_t *pool = make_pool(1, 4);
+    jobgroup_t *group = thrmgr_group_new();
+    std::array<Job, 2> earlier;
+    std::array<Job, 2> later;
+    Tally destroyed;
+    {
+        const Host destroyer([&] {
+            for (Job &job : earlier) job.submit(old_pool, group);
+            thrmgr_destroy(old_pool);
+            destroyed.add();
+        });
+        const Host producer([&] {
+            destroyed.await();
+            const int result = later[0].offer(pool, group);
+            EXPECT(result == 0 || result == ECANCELED);
+        });
+        destroyed.await();
+        if (maybe()) {
+            later[1].submit(pool, group);
+        } else {
+            maybe() ? wait_for(group) : thrmgr_group_terminate(group);
+        }
+    }
+    wait_for(group);
+    thrmgr_group_release(group);
+    thrmgr_destroy(pool);
+}
+
 SCENARIO(group_classic_gives_the_last_reference_to_exactly_one) {
     threadpool_t *pool = make_pool(2, 4);
     jobgroup_t *group = thrmgr_group_new();
