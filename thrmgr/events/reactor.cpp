@@ -173,7 +173,8 @@ bool Reactor::await_reports() {
     }
     const Nanos since = sys::now();
     const Haul haul = collect(true);
-    if (sys::now() - since < kLongestLook) account(haul, 0);
+    // Looking begins only where it would have paid.
+    if (sys::now() - since < haul.reports * kLookTimePerReport) account(haul, 0);
     return haul.has_alarm;
 }
 
@@ -186,9 +187,17 @@ bool Reactor::fetch_events(Worker &worker) {
 }
 
 bool Reactor::relieve(Worker &worker) {
-    if (!may_look() || worker_looks_.exchange(true, std::memory_order_relaxed)) {
-        return false;
+    if (worker_looks_.exchange(true, std::memory_order_relaxed)) return false;
+    const bool found = may_look() && look_for_work(worker);
+    worker_looks_.store(false, std::memory_order_relaxed);
+    if (!found) {
+        relieved_.store(false, std::memory_order_relaxed);
+        sys::Parking::wake(this);
     }
+    return found;
+}
+
+bool Reactor::look_for_work(Worker &worker) {
     relieved_.store(true, std::memory_order_relaxed);
     Queue &queue = worker.pool.queue();
     // So that its own posts wake nobody.
@@ -196,11 +205,7 @@ bool Reactor::relieve(Worker &worker) {
     const std::uint64_t exhausted = queue.exhausted_mark();
     const auto has_work = [&] { return queue.arrival_mark() != exhausted; };
     look_briskly([&](Haul /*found*/) { return has_work(); });
-    worker_looks_.store(false, std::memory_order_relaxed);
-    if (has_work()) return true;
-    relieved_.store(false, std::memory_order_relaxed);
-    sys::Parking::wake(this);
-    return false;
+    return has_work();
 }
 
 // It does not block if the probes find something. What they find is often in the poller's reports

@@ -62,6 +62,7 @@ private:
     bool nap(sys::Parking &parking);
     bool await_reports();
     bool relieve(Worker &worker);
+    bool look_for_work(Worker &worker);
     Haul collect(bool blocking);
     template <typename Done>
     Haul look_briskly(Done done);
