@@ -67,10 +67,12 @@ Share *Group::add_share(Pool &pool) {
     return share;
 }
 
-Group::Walk::Walk(Group &group) : group_(group) {
-    const Guard guard(group_.lock_);
-    ++group_.walks_;
+void Group::keep_pools() {
+    const Guard guard(lock_);
+    ++walks_;
 }
+
+Group::Walk::Walk(Group &group) : group_(group) { group_.keep_pools(); }
 
 Group::Walk::~Walk() {
     const Guard guard(group_.lock_);

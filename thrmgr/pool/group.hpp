@@ -63,6 +63,10 @@ public:
         Group &group_;
     };
 
+    // A walk that never ends, for an owner that holds on to a share or its pool. Even a wait may
+    // add a share, and so take over one whose pool is gone.
+    void keep_pools();
+
     // Null if there is no memory.
     Share *share_in(Pool &pool) {
         Share *share = find_share(pool);

@@ -17,7 +17,8 @@ int Scheduler::create(Pool &pool, Scheduler *&created) {
         delete vouchers;
         return ENOMEM;
     }
-    scheduler->share_ = scheduler->vouchers_.share_in(pool);
+    vouchers->keep_pools();
+    scheduler->share_ = vouchers->share_in(pool);
     if (const int error = scheduler->share_ != nullptr ? scheduler->doorbell_.open() : ENOMEM) {
         delete scheduler;
         return error;
