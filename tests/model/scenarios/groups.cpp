@@ -1,6 +1,7 @@
 // Groups: counts, lifetime, helping, terminating, and waits that could never end.
 #include <array>
 
+#include "api/boundary.hpp"
 #include "model/scenarios/support.hpp"
 
 using namespace model;
@@ -98,6 +99,76 @@ SCENARIO(group_moves_on_from_a_pool_that_is_destroyed) {
     wait_for(group);
     thrmgr_group_release(group);
     thrmgr_destroy(pool);
+}
+
+// A refused submit reads the share, and leaves no job whose end would order that with its reuse.
+SCENARIO(group_moves_on_from_a_pool_that_refused_it_and_destroyed_itself) {
+    threadpool_t *old_pool = make_pool(1, 1);
+    threadpool_t *pool = make_pool(1, 4);
+    jobgroup_t *group = thrmgr_group_new();
+    Job refused;
+    Job later;
+    Job destroyer([&] {
+        EXPECT(refused.offer(old_pool, group, THRMGR_SINGLE, 0) == EAGAIN);
+        thrmgr_destroy(old_pool);
+    });
+    {
+        // Not this thread, which is to know nothing of the old pool's visitors.
+        const Host starter([&] { destroyer.submit(old_pool); });
+        destroyer.ended.await();
+        settle();
+        later.submit(pool, group);
+    }
+    wait_for(group);
+    thrmgr_group_release(group);
+    thrmgr_destroy(pool);
+    join_all_threads();
+}
+
+SCENARIO(group_moves_on_only_once_a_batch_has_left_the_destroyed_pool) {
+    threadpool_t *old_pool = make_pool(1, 4);
+    threadpool_t *pool = make_pool(1, 4);
+    jobgroup_t *group = thrmgr_group_new();
+    Job destroyer([&] { thrmgr_destroy(old_pool); });
+    Job refused;
+    Job later;
+    Tally was_refused;
+    {
+        // The steps of a batch, with a pause between its two runs.
+        const Host producer([&] {
+            const thrmgr::Admission::Visit visit(thrmgr::api::unwrap(old_pool));
+            destroyer.submit(old_pool, group);
+            destroyer.ended.await();
+            settle();
+            EXPECT(refused.offer(old_pool, group) == ESHUTDOWN);
+            was_refused.add();
+        });
+        was_refused.await();
+        if (maybe()) settle();
+        later.submit(pool, group);
+    }
+    wait_for(group);
+    thrmgr_group_release(group);
+    thrmgr_destroy(pool);
+    join_all_threads();
+}
+
+// As a scheduler's does, when a job of another pool destroys the scheduler.
+SCENARIO(group_that_keeps_its_pools_does_so_through_a_wait) {
+    threadpool_t *old_pool = make_pool(1, 4);
+    threadpool_t *pool = make_pool(1, 4);
+    jobgroup_t *group = thrmgr_group_new();
+    thrmgr::api::unwrap(group).keep_pools();
+    Job job;
+    Job waiter([&] { wait_for(group); });
+    Job later;
+    job.submit(old_pool, group);
+    waiter.submit(pool);
+    thrmgr_destroy(old_pool);
+    later.submit(pool, group);
+    thrmgr_destroy(pool);
+    EXPECT(thrmgr::api::unwrap(old_pool).queue().state() == thrmgr::Queue::State::stopped);
+    thrmgr_group_release(group);
 }
 
 SCENARIO(group_classic_gives_the_last_reference_to_exactly_one) {
