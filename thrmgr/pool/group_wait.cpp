@@ -121,6 +121,9 @@ bool run_one(Share *share, bool through_gate = false) {
     return news.done;
 }
 
+// Inlined, its frame would lie unused beneath each job that the caller goes on to take from a lane.
+[[gnu::noinline]] bool run_stashed_apart(Group &group) { return run_stashed(group); }
+
 bool ends_soon(Group &group, std::uint64_t left_out) {
     const Group::Walk walk(group);
     const Share *share = walk.first();
@@ -132,7 +135,7 @@ int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, 
     const Group::Pin pin(group);
     for (;;) {
         Pool *const open = deadline.is_forever() ? pool_to_help() : nullptr;
-        const bool ran = open != nullptr && (run_stashed(group) || run_job_of(group, *open));
+        const bool ran = open != nullptr && (run_stashed_apart(group) || run_job_of(group, *open));
         if (group.outstanding() <= left_out) return 0;
         if (ran) continue;
         if (!deadline.forbids_waiting() && ends_soon(group, left_out)) return 0;
