@@ -52,3 +52,33 @@ static void use_a_scheduler(bool discards) {
 SCENARIO(requests_are_cancelled_and_run) { use_a_scheduler(false); }
 
 SCENARIO(requests_are_cancelled_and_discarded) { use_a_scheduler(true); }
+
+static thrmgr_scheduler_t *to_release;
+static gate_t all_requested;
+
+static void release_from_work(void *results) {
+    gate_pass(&all_requested);
+    thrmgr_scheduler_release(to_release);
+    work(results);
+}
+
+SCENARIO(a_scheduler_is_released_by_its_own_work) {
+    threadpool_t *pool = try_pool(1, 2 * REQUESTS);
+    if (pool == NULL) return;
+    results_t results = {0};
+    int accepted = 0;
+    all_requested = (gate_t){0};
+    if (WORKED(thrmgr_scheduler_create(pool, &to_release))) {
+        for (int i = 0; i < REQUESTS; i++) {
+            const thrmgr_request_t request = {
+                .work = accepted == 0 ? release_from_work : work, .done = done, .arg = &results};
+            uint64_t id;
+            if (WORKED(thrmgr_scheduler_request(to_release, &request, 0, &id))) accepted++;
+        }
+        gate_open(&all_requested);
+        if (accepted == 0) thrmgr_scheduler_release(to_release);
+    }
+    thrmgr_destroy(pool);
+    EXPECT_EQ(counter_get(&results.done), counter_get(&results.worked));
+    EXPECT_EQ(counter_get(&results.done) + counter_get(&results.cancelled), accepted);
+}
