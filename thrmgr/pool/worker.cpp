@@ -13,6 +13,7 @@ constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
 // lookout, and worth a system call to let a producer on this CPU run.
 constexpr Nanos kSpinSettles = 1 * sys::kMicrosecond;
 constexpr int kPollsPerClockRead = 8;
+constexpr int kPollsPerGlance = 16;
 // Work that keeps coming only after a yield may be from a producer on this very CPU. The kernel is
 // slow to part two threads that never sleep, but looks for an idle CPU at each wake-up.
 constexpr int kYieldingSpinsPerSleep = 32;
@@ -149,8 +150,22 @@ void Worker::let_stream_gather(int streak) {
     sys::relax(stream_pauses);
 }
 
+// Jobs that come one by one may follow so closely that reading the clock would delay them.
+bool Worker::glance() {
+    const Queue &queue = pool.queue();
+    const std::uint64_t exhausted = queue.exhausted_mark();
+    for (int polls = 0; queue.arrival_mark() == exhausted; ++polls) {
+        if (polls == kPollsPerGlance) return false;
+        sys::relax();
+    }
+    yielding_spins = 0;
+    meter.exclude(0);
+    return true;
+}
+
 // `streak` is how many jobs it has just run in a row.
 bool Worker::find_work(int streak) {
+    if (streak == 1 && spinning_pays && !has_served_watch && glance()) return true;
     const bool was_streaming = streak > 1;
     const Nanos since = sys::now();
     activity.rest(since);

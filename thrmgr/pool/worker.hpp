@@ -79,6 +79,7 @@ private:
     Nanos run_turn(Nanos now);
     void recall_stashes();
     void let_stream_gather(int streak);
+    bool glance();
     bool find_work(int streak);
     bool spin(Nanos since, bool was_streaming);
     void call_hook(thrmgr_fn hook) const;
