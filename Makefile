@@ -63,7 +63,7 @@ setting = $(foreach path,$2,$($1.$(patsubst %/,%,$(dir $(path)))) $($1.$(path)))
 pkg_config = $(if $(strip $2),$(shell $(PKG_CONFIG) $1 $(sort $2)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.c.o,$(patsubst %.cpp,$(BUILD)/obj/%.cpp.o,$1))
 source_flags = $(strip $(if $(filter %.c %.h,$1),-std=gnu11,-std=c++20) $(WARNINGS) -Iinclude \
-    $(if $(filter thrmgr/%,$1),-Ithrmgr -fPIC -fvisibility=hidden -fvisibility-inlines-hidden) \
+    $(if $(filter thrmgr/%,$1),-Ithrmgr -fPIC -fno-plt -fvisibility=hidden -fvisibility-inlines-hidden) \
     $(if $(filter tests/%,$1),-Itests -Ithrmgr -D_GNU_SOURCE) \
     $(patsubst -I%,-isystem %,$(call pkg_config,--cflags,$(call setting,PKGS,$1))) \
     $(call setting,FLAGS,$1))

@@ -16,8 +16,6 @@ Source::~Source() {
     if (holds_strand_) strand_.let_go();
 }
 
-bool Source::is_stale() const { return strand_.is_stale(); }
-
 void Source::let_go() {
     if (has_one_hold() || holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
 }

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "events/timer_wheel.hpp"
+#include "pool/birth.hpp"
 #include "pool/frame.hpp"
 
 namespace thrmgr {
@@ -16,11 +17,13 @@ class Reactor;
 class Strand;
 
 class Source : public TimerWheel::Alarm {
+    const Birth birth_; // first, where it fills the padding of the alarm
+
 public:
     Source(const Source &) = delete;
     Source &operator=(const Source &) = delete;
 
-    [[nodiscard]] bool is_stale() const;
+    [[nodiscard]] bool is_stale() const { return birth_.is_stale(); }
 
     // Holds keep the memory. Each let_go is acquired by the last, so every use precedes the free.
     void hold() { holds_.fetch_add(1, std::memory_order_relaxed); }

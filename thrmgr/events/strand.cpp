@@ -284,7 +284,7 @@ int Strand::post(Source &source) {
 }
 
 // Most timers are time-outs that end without ever having been posted, and so need no head lock.
-bool Strand::end(Source &source) {
+[[gnu::always_inline]] inline bool Strand::end(Source &source) {
     const auto withdraw = [&source] {
         if (source.ended_) return;
         source.on_end();

@@ -6,7 +6,10 @@
 // due, `base_` moves into it, which spills its alarms to lower levels and disturbs no other slot.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <utility>
 
 #include "sys/list.hpp"
 #include "sys/primitives.hpp"
@@ -55,5 +58,30 @@ private:
     std::array<std::uint64_t, kLevels> occupied_{};
     std::array<Slot, kLevels * kSlotsPerLevel> slots_{};
 };
+
+inline void TimerWheel::set(Alarm &alarm, sys::Nanos time) {
+    remove(alarm);
+    // `base_` has passed, so this makes nothing late.
+    time = std::max(time, base_);
+    const auto difference = static_cast<std::uint64_t>(time ^ base_);
+    const int level = static_cast<int>(std::bit_width(difference | 1U) - 1) / kDigitBits;
+    const int digit = static_cast<int>(time >> (level * kDigitBits)) & (kSlotsPerLevel - 1);
+    const int index = level * kSlotsPerLevel + digit;
+    Slot &slot = slots_[index];
+    alarm.time_ = time;
+    slot.earliest = slot.alarms.empty() ? time : std::min(slot.earliest, time);
+    alarm.slot_ = index;
+    slot.alarms.push_back(alarm);
+    occupied_[level] |= std::uint64_t{1} << digit;
+}
+
+inline void TimerWheel::remove(Alarm &alarm) {
+    if (!alarm.is_set()) return;
+    const int index = std::exchange(alarm.slot_, kNoSlot);
+    slots_[index].alarms.remove(alarm);
+    if (!slots_[index].alarms.empty()) return;
+    occupied_[index / kSlotsPerLevel] &= ~(std::uint64_t{1} << (index % kSlotsPerLevel));
+    if (index == spilling_) spilling_ = 0;
+}
 
 } // namespace thrmgr

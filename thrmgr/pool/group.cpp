@@ -105,9 +105,9 @@ void Group::recount() {
 
 // The ends are read first, so each job among them is among those added.
 std::uint64_t Group::count_outstanding() {
-    const std::uint64_t ends = ended();
+    const std::uint64_t ends = finished();
     recount();
-    return known_added_ - std::min(known_added_, kind() == Kind::classic ? reports_ : ends);
+    return known_added_ - std::min(known_added_, ends);
 }
 
 Group::News Group::news_near_end() {

@@ -166,8 +166,12 @@ private:
         return count;
     }
 
+    std::uint64_t finished() const REQUIRES(lock_) {
+        return kind() == Kind::classic ? reports_ : ended();
+    }
+
     News news() REQUIRES(lock_) {
-        if (ended() < known_added_ && reports_ < known_added_) return {};
+        if (finished() < known_added_) return {};
         return news_near_end();
     }
     News news_near_end() REQUIRES(lock_);
