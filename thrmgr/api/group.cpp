@@ -28,11 +28,5 @@ int thrmgr_group_need_terminate(jobgroup_t *group) {
 }
 
 void thrmgr_group_release(jobgroup_t *group) {
-    if (group == nullptr) return;
-    Group *released = &unwrap(group);
-    if (released->is_stale()) {
-        delete released;
-    } else {
-        released->release();
-    }
+    if (group != nullptr) unwrap(group).release();
 }

@@ -207,7 +207,7 @@ void Admission::wake(Fronts fronts) {
 }
 
 void Admission::wake_first_in_line() {
-    if (!has_waiters()) return;
+    if (waiting_.load(std::memory_order_relaxed) == 0) return;
     wake([this] {
         const Guard guard(mutex_);
         return Fronts{lines_[0].front(), lines_[1].front()};

@@ -18,8 +18,6 @@ public:
     // has just answered.
     int admit(Submission &submission, sys::Deadline &deadline, int first_try);
 
-    // A hint.
-    [[nodiscard]] bool has_waiters() const { return waiting_.load(std::memory_order_relaxed) != 0; }
     void wake_first_in_line();
     // For a change that may refuse some of them.
     void wake_all();

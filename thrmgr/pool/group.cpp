@@ -87,6 +87,10 @@ void Group::refuse_jobs() {
 }
 
 void Group::release() {
+    if (is_stale()) {
+        delete this;
+        return;
+    }
     News news;
     {
         const Guard guard(lock_);

@@ -121,7 +121,7 @@ public:
         return news();
     }
 
-    // Gives up a reference, with no outcome.
+    // Gives up a reference, with no outcome. A stale group has no job left, and is freed at once.
     void release();
 
     // May be called after the group is freed, unless the news says to free it.

@@ -28,13 +28,7 @@ int Scheduler::create(Pool &pool, Scheduler *&created) {
     return 0;
 }
 
-Scheduler::~Scheduler() {
-    if (is_stale()) {
-        delete &vouchers_;
-    } else {
-        vouchers_.release();
-    }
-}
+Scheduler::~Scheduler() { vouchers_.release(); }
 
 int Scheduler::request(const thrmgr_request_t &given, sys::Deadline deadline, std::uint64_t &id) {
     // A closing pool takes grouped jobs from its own jobs, but a request is new work.

@@ -18,15 +18,6 @@ static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLRDHUP == EPOLLRDHU
 
 namespace {
 
-Readiness readiness_of(std::uint32_t events) {
-    const auto has = [events](std::uint32_t flags) { return (events & flags) != 0; };
-    return {.readable = has(EPOLLIN),
-            .writable = has(EPOLLOUT),
-            .input_ended = has(EPOLLRDHUP),
-            .broken = has(EPOLLHUP),
-            .failed = has(EPOLLERR)};
-}
-
 std::uint32_t events_of(Poller::Interest interest) {
     std::uint32_t events = 0;
     if (interest.read) events |= EPOLLIN;
@@ -37,7 +28,14 @@ std::uint32_t events_of(Poller::Interest interest) {
 
 } // namespace
 
-Readiness Poller::Report::readiness() const { return readiness_of(event_.events); }
+Readiness Poller::Report::readiness() const {
+    const auto has = [this](std::uint32_t flags) { return (event_.events & flags) != 0; };
+    return {.readable = has(EPOLLIN),
+            .writable = has(EPOLLOUT),
+            .input_ended = has(EPOLLRDHUP),
+            .broken = has(EPOLLHUP),
+            .failed = has(EPOLLERR)};
+}
 
 int Poller::open() {
     epoll_ = epoll_create1(EPOLL_CLOEXEC);
