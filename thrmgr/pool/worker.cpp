@@ -119,24 +119,23 @@ void Worker::serve() {
     Queue &queue = pool.queue();
     Nanos now = 0;
     for (int streak = 0;;) {
-        const bool took = queue.exchange(turn, true);
-        if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
-        if (turn.alarms != 0 || (took && is_lookout)) [[unlikely]] {
-            const Nanos before = sys::now();
-            // The job may block, so somebody else has to watch the queue from now on.
-            if (took && std::exchange(is_lookout, false)) pool.workforce().replace_lookout();
-            pool.raise(turn.alarms);
-            meter.exclude(sys::now() - before);
-            now = 0;
-        }
-        if (took) [[likely]] {
+        if (is_at_work()) [[likely]] {
             now = run_turn(streak != 0 ? now : 0);
             if (queue.may_have_stashes()) [[unlikely]]
                 recall_stashes();
             streak = std::min(streak + 1, Pace::kMostPauses);
-        } else if (!find_work(std::exchange(streak, 0))) {
-            return;
         }
+        const bool took = queue.exchange(turn, true);
+        if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
+        if (turn.alarms != 0 || (took && is_lookout)) [[unlikely]] {
+            const Nanos before = sys::now();
+            pool.raise(turn.alarms);
+            // The job may block, so somebody else has to watch the queue from now on.
+            if (took && is_lookout) pool.workforce().replace_lookout(*this);
+            meter.exclude(sys::now() - before);
+            now = 0;
+        }
+        if (!took && !find_work(std::exchange(streak, 0))) return;
     }
 }
 

@@ -95,8 +95,30 @@ void Workforce::summon(Summons &summons) {
     queue_.set_cover(cover);
 }
 
-void Workforce::replace_lookout() {
-    if (queue_.uncover_unless_work()) cover_work();
+// A woken thread often takes its waker's CPU, and on a busy machine keeps it for milliseconds. The
+// work in the waker's hands must not wait for that, so the two then swap roles; see take_post.
+bool Workforce::replace_lookout(Worker &worker) {
+    worker.is_lookout = false;
+    if (!queue_.uncover_unless_work()) return true;
+    {
+        Summons summons(pool_);
+        const Guard guard(mutex_);
+        if (!queue_.uncover_unless_work()) return true;
+        summon(summons);
+        summoner_ = &worker;
+    }
+    const Guard guard(mutex_);
+    if (summoner_ == &worker) summoner_ = nullptr;
+    if (worker.is_at_work()) return true;
+    worker.is_lookout = true;
+    stand_by(worker);
+    return false;
+}
+
+void Workforce::take_post(Worker &worker) {
+    if (!worker.is_lookout || summoner_ == nullptr) return stand_by(worker);
+    worker.turn = std::exchange(std::exchange(summoner_, nullptr)->turn, {});
+    worker.is_lookout = false;
 }
 
 void Workforce::cover_work() {
@@ -117,7 +139,7 @@ void Workforce::report_for_duty(Worker &worker) {
     const Guard guard(mutex_);
     worker.starting = false;
     --starting_;
-    stand_by(worker);
+    take_post(worker);
 }
 
 // A lookout that finds short jobs streaming through another worker would only fight it for the
@@ -162,7 +184,7 @@ Nanos Workforce::sleep(Worker &worker) {
         expired = !worker.wakeup.wait_until(mutex_, reap_at);
     }
     const Nanos called_at = worker.called_at;
-    stand_by(worker);
+    take_post(worker);
     return called_at;
 }
 

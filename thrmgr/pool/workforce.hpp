@@ -72,8 +72,9 @@ public:
 
     void report_for_duty(Worker &worker);
 
-    // As cover_work, for a lookout that stands down. With no work it needs no mutex.
-    void replace_lookout();
+    // As cover_work, for a lookout that has taken work. With no more work it needs no mutex. False
+    // if another worker has taken its turn over, and it is the lookout still.
+    bool replace_lookout(Worker &worker);
 
     // Only one worker spins at a time.
     bool begin_spinning() { return !spinner_.exchange(true, std::memory_order_relaxed); }
@@ -114,6 +115,7 @@ private:
     int start_worker(bool as_lookout) REQUIRES(mutex_);
     void call(Worker &worker) REQUIRES(mutex_);
     void call_all() REQUIRES(mutex_);
+    void take_post(Worker &worker) REQUIRES(mutex_);
     void stand_by(Worker &worker) REQUIRES(mutex_);
     Nanos retire(Worker &worker) REQUIRES(mutex_);
     void note_surplus() REQUIRES(mutex_);
@@ -139,6 +141,7 @@ private:
     Distributions timings_of_departed_ GUARDED_BY(mutex_);
     sys::List<Worker, &Worker::idle_links> idle_ GUARDED_BY(mutex_); // most recently idle last
     Worker *standby_ GUARDED_BY(mutex_) = nullptr;                   // see stand_by
+    Worker *summoner_ GUARDED_BY(mutex_) = nullptr;                  // see replace_lookout
     sys::Thread last_to_leave_ GUARDED_BY(mutex_);
     std::uint64_t started_ GUARDED_BY(mutex_) = 0;
 
