@@ -21,8 +21,7 @@ void copy_text(std::array<char, kSize> &to, const char *text) {
 
 } // namespace
 
-void Activity::show(Label &label) {
-    if (label_ == &label) return;
+void Activity::show_blank(Label &label) {
     label.command[0] = label.file[0] = '\0';
     label.since = state_.load(std::memory_order_relaxed);
     label.engine = nullptr;
@@ -33,7 +32,11 @@ void Activity::show(Label &label) {
 void Activity::begin_labelled(Label &label, const char *name, sys::Nanos started) {
     const Guard guard(lock_);
     state_.store(started, std::memory_order_relaxed);
-    show(label);
+    if (name == nullptr && label_ == &label) {
+        label_ = nullptr;
+        return;
+    }
+    show_blank(label);
     copy_text(label.command, name);
 }
 
@@ -46,7 +49,7 @@ void Activity::end_labelled(Saved saved) {
 
 void Activity::set_task(Label &label, const char *file, const char *command) {
     const Guard guard(lock_);
-    show(label);
+    if (label_ != &label) show_blank(label);
     copy_text(label.file, file);
     if (command == nullptr) return;
     copy_text(label.command, command);
@@ -57,13 +60,13 @@ void Activity::set_engine(Label &label, const cl_engine *engine) {
     if (label_ == &label && label.engine == engine) return;
     drop_engine();
     const Guard guard(lock_);
-    show(label);
+    if (label_ != &label) show_blank(label);
     label.engine = engine;
 }
 
 // With the engine hidden no new pin is taken, so a stream of reports cannot hold the job for ever.
 void Activity::drop_engine() {
-    if (label_ == nullptr || label_->engine == nullptr) return;
+    if (!names_engine()) return;
     const auto hide_and_check = [this] {
         const Guard guard(lock_);
         label_->engine = nullptr;
@@ -74,7 +77,7 @@ void Activity::drop_engine() {
 
 Activity::View Activity::view_locked() const {
     const sys::Nanos state = job_started();
-    if (label_ != nullptr) return {true, label_->since, state, *label_};
+    if (label_ != nullptr && state > 0) return {true, label_->since, state, *label_};
     return {state > 0, std::abs(state), state, {}};
 }
 
@@ -96,7 +99,7 @@ std::optional<Activity::View> Activity::claim_overdue(sys::Nanos started_by) {
 
 Activity::EnginePin::EnginePin(Activity &activity) : activity_(activity) {
     const Guard guard(activity_.lock_);
-    if (activity_.label_ == nullptr || activity_.label_->engine == nullptr) return;
+    if (!activity_.names_engine()) return;
     label_ = activity_.label_;
     engine_ = label_->engine;
     ++label_->engine_pins;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <optional>
 
 #include "sys/lock.hpp"
@@ -36,18 +37,27 @@ public:
         sys::Nanos state;
     };
 
+    // It also hides the label, if there is one.
     void rest(sys::Nanos now) { state_.store(-now, std::memory_order_relaxed); }
 
     // A nested job's start is made later than its parent's, so that the start identifies a job.
     Saved begin(Label &label, const char *name, sys::Nanos now, bool nested) {
         const Saved saved{label_, nested ? state_.load(std::memory_order_relaxed) : 0};
-        const sys::Nanos started = std::max(now, saved.state + 1);
+        start_job(label, name, std::max(now, saved.state + 1));
+        return saved;
+    }
+
+    // Between a begin and its end, this replaces one job with the next, unless it names an engine.
+    void start_job(Label &label, const char *name, sys::Nanos started) {
         if (name != nullptr || label_ != nullptr) [[unlikely]] {
             begin_labelled(label, name, started);
         } else {
             state_.store(started, std::memory_order_relaxed);
         }
-        return saved;
+    }
+
+    [[nodiscard]] bool names_engine() const {
+        return label_ != nullptr && label_->engine != nullptr;
     }
 
     void end(Saved saved) {
@@ -56,7 +66,7 @@ public:
         } else {
             // Idle at once, or a worker that is preempted between jobs would look overdue. If no
             // job follows, rest corrects the time.
-            state_.store(saved.state != 0 ? saved.state : -job_started(),
+            state_.store(saved.state != 0 ? saved.state : -std::abs(job_started()),
                          std::memory_order_relaxed);
         }
     }
@@ -95,7 +105,7 @@ private:
     void begin_labelled(Label &label, const char *name, sys::Nanos started);
     void end_labelled(Saved saved);
     [[nodiscard]] View view_locked() const REQUIRES(lock_);
-    void show(Label &label) REQUIRES(lock_);
+    void show_blank(Label &label) REQUIRES(lock_);
     void drop_engine();
 
     // Since when the worker has been busy, or, negated, idle.

@@ -40,6 +40,7 @@ public:
         auto &line = admission_.lines_[lane_];
         was_behind_ = !line.empty();
         place_.first.store(!was_behind_, std::memory_order_relaxed);
+        if (was_behind_) line.front()->refilled.store(true, std::memory_order_relaxed);
         line.push_back(place_);
         admission_.waiting_.fetch_add(1, std::memory_order_relaxed);
         if (worker_ == nullptr) return;
@@ -70,7 +71,10 @@ private:
         }
         if (!place_.first.load(std::memory_order_relaxed)) return {};
         Place *next = line.front();
-        if (next != nullptr) next->first.store(true, std::memory_order_relaxed);
+        if (next != nullptr) {
+            next->refilled.store(false, std::memory_order_relaxed);
+            next->first.store(true, std::memory_order_relaxed);
+        }
         // The place that was kept for this one may be the other lane's now.
         return {next, starving_ ? admission_.lines_[1 - lane_].front() : nullptr};
     }
@@ -99,13 +103,19 @@ private:
 
         // The producer ahead has just got in and keeps the workers busy, so a second one would only
         // fight it for the CPU. A worker that runs dry wakes this one early.
-        if (std::exchange(was_behind_, false) && now < admission_.pool_.pace().brisk_until()) {
+        const bool promoted = std::exchange(was_behind_, false);
+        if (promoted && now < admission_.pool_.pace().brisk_until()) return poll_from_behind();
+        // If it has filled the pool again, this one waits as if it had come then. Otherwise each
+        // would take the few places of the moment and wake the next, without end.
+        if (promoted && place_.refilled.load(std::memory_order_relaxed) &&
+            queue_.watch_room(lane_, Queue::Need::much_room)) {
             return poll_from_behind();
         }
+        const Queue::Need need = starving_ ? Queue::Need::starving : Queue::Need::any_room;
         do {
             const int result = admission_.offer(submission_, {.entry = Entry::first_in_line});
             if (result != EAGAIN) return result;
-        } while (!queue_.watch_room(lane_, starving_));
+        } while (!queue_.watch_room(lane_, need));
         return kPending;
     }
 

@@ -63,6 +63,7 @@ private:
         sys::Links<Place> links;
         sys::Links<Place> worker_links;
         Atomic<bool> first{false};
+        Atomic<bool> refilled{false}; // a producer has found the pool full since it became first
     };
 
     using Fronts = PerLane<const Place *>;

@@ -39,7 +39,7 @@ struct Caller {
     [[nodiscard]] bool is_cancelled() const;
 };
 
-// One call of user code on behalf of a pool: a job, a drop or an event.
+// A call of user code on behalf of a pool: a job, a drop or an event.
 class Frame {
 public:
     // `activity` is the calling worker's, or null on any other thread.
@@ -63,6 +63,11 @@ public:
 
     Frame(const Frame &) = delete;
     Frame &operator=(const Frame &) = delete;
+
+    // For a worker's outermost frame, which may pass to its next job unless this one has left
+    // something that only the end of the frame undoes.
+    [[nodiscard]] bool must_end() const { return began_exclusive || activity_->names_engine(); }
+    void reuse(const char *name, Nanos now) { activity_->start_job(label_, name, now); }
 
     void set_task(const char *file, const char *command) {
         if (activity_ != nullptr) activity_->set_task(label_, file, command);

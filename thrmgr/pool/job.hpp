@@ -58,6 +58,14 @@ struct Share {
     sys::Counter followed_in_stash;
 };
 
+// As much of a job as its worker needs to run it.
+struct Call {
+    thrmgr_fn run;
+    void *arg;
+    const char *name;
+    Nanos queued_at;
+};
+
 // An accepted job. It fills one cache line, so neighbours in a lane never share one.
 struct Job {
     thrmgr_fn run; // null in a lane: the job was taken out of turn
@@ -72,6 +80,7 @@ struct Job {
     Ticket classic : 1;
 
     [[nodiscard]] Group *group() const { return share != nullptr ? share->group : nullptr; }
+    [[nodiscard]] Call call() const { return {run, arg, name, queued_at}; }
 };
 static_assert(sizeof(Job) <= sys::kCacheLine);
 

@@ -13,10 +13,8 @@ constexpr std::size_t kSmallDirectory = 256;
 } // namespace
 
 Lane::~Lane() {
-    head_ = known_tail_ = tail_ = end_segment_ * kSegmentJobs;
-    holes_ = reserved_ = 0;
-    publish();
-    trim(false);
+    while (first_segment_ < end_segment_) keep_as_spare(first_segment_++);
+    while (spares_ != nullptr) delete std::exchange(spares_, spares_->next_spare);
 }
 
 bool Lane::reserve() {
@@ -42,19 +40,41 @@ bool Lane::add_segment() {
     return true;
 }
 
+// With no holes the count of removed jobs tells where the head is, and its acquire orders the
+// head's reads of those jobs before the writes that follow here.
+bool Lane::reuse_segments() {
+    if (may_have_holes_) return false;
+    const Ticket used_up = (kFirstTicket + removed()) / kSegmentJobs - first_segment_;
+    if (used_up < kBusyStep || used_up > kSpareSegments) return false;
+    for (Ticket count = 0; count < used_up; ++count)
+        segment(end_segment_++) = segment(first_segment_++);
+    return true;
+}
+
 bool Lane::advance() {
-    if (tail_ / kSegmentJobs == end_segment_) return false;
+    if (tail_ / kSegmentJobs == end_segment_ && !reuse_segments()) return false;
     write_ = &at(tail_);
     end_ = write_ + kSegmentJobs;
-    for (Ticket ahead = 0; ahead < kPrefetchDistance; ++ahead)
-        sys::prefetch_for_write(write_ + ahead);
+    for (Ticket ahead = 0; ahead < kWriteAhead; ++ahead) sys::prefetch_for_write(write_ + ahead);
     return true;
+}
+
+void Lane::open_window() {
+    while (holes_ != 0 && at(head()).run == nullptr) --holes_;
+    const Ticket first = head();
+    const Ticket segment_left = kSegmentJobs - first % kSegmentJobs;
+    read_ = &at(first);
+    read_end_ =
+        read_ + (holes_ != 0 ? 1 : std::min({known_tail() - first, segment_left, kWindowJobs}));
+    const Ticket ahead = std::min(known_tail(), first + kReadAhead);
+    for (fetched_ = std::max(fetched_, first + 1); fetched_ < ahead; ++fetched_)
+        __builtin_prefetch(&at(fetched_));
 }
 
 bool Lane::extend() {
     if (advance()) return true;
     trim();
-    for (int wanted = pushed_ < kBusyJobs ? 1 : kBusyStep; wanted > 0 && add_segment();) --wanted;
+    for (int wanted = pushed() < kBusyJobs ? 1 : kBusyStep; wanted > 0 && add_segment();) --wanted;
     return advance();
 }
 
@@ -66,8 +86,9 @@ void Lane::keep_as_spare(Ticket number) {
 
 void Lane::trim(bool keep_spares) {
     refresh();
-    if (2 * holes_ > tail_ - head_) squeeze_holes();
-    while (first_segment_ < head_ / kSegmentJobs) keep_as_spare(first_segment_++);
+    if (2 * holes_ > tail_ - head()) squeeze_holes();
+    may_have_holes_ = holes_ != 0;
+    while (first_segment_ < head() / kSegmentJobs) keep_as_spare(first_segment_++);
     while (!keep_spares && end_segment_ > (tail_ + writable()) / kSegmentJobs)
         keep_as_spare(--end_segment_);
     for (; spare_count_ > (keep_spares ? kSpareSegments : 0) + reserved_; --spare_count_)
@@ -93,15 +114,15 @@ bool Lane::resize_directory(std::size_t size) {
 // Slides the jobs toward the tail, which changes their tickets, and so makes their chains anew.
 void Lane::squeeze_holes() {
     Ticket first = tail_;
-    for (Ticket ticket = tail_; ticket-- > head_;) {
+    for (Ticket ticket = tail_; ticket-- > head();) {
         const Job &job = at(ticket);
         if (job.run == nullptr) continue;
         if (job.share != nullptr) job.share->newest[id_] = job.share->oldest[id_] = 0;
         at(--first) = job;
     }
-    head_ = first;
     holes_ = 0;
-    for (Ticket ticket = head_; ticket < tail_; ++ticket) {
+    read_end_ = read_;
+    for (Ticket ticket = head(); ticket < tail_; ++ticket) {
         Job &job = at(ticket);
         if (job.share == nullptr) continue;
         job.link = std::exchange(job.share->newest[id_], ticket) & kLinkMask;
@@ -114,7 +135,7 @@ Ticket Lane::oldest_of(Share &share) {
     if (oldest != 0) return oldest;
     // A group's jobs leave oldest first, so the chain ends at the first one that is gone.
     Ticket ticket = std::exchange(share.newest[id_], 0);
-    while (ticket >= head_ && at(ticket).run != nullptr) {
+    while (ticket >= head() && at(ticket).run != nullptr) {
         Job &job = at(ticket);
         const Ticket older = job.link;
         job.link = std::exchange(oldest, ticket) & kLinkMask;
@@ -126,12 +147,12 @@ Ticket Lane::oldest_of(Share &share) {
 
 Ticket Lane::unchain_newest(Share &share) {
     Ticket &newest = share.newest[id_];
-    if (newest < head_ || at(newest).run == nullptr) return oldest_of(share);
+    if (newest < head() || at(newest).run == nullptr) return oldest_of(share);
     return std::exchange(newest, Ticket{at(newest).link});
 }
 
 Ticket Lane::next_droppable(Ticket from) {
-    for (Ticket ticket = std::max(from, head_); ticket < tail_; ++ticket) {
+    for (Ticket ticket = std::max(from, head()); ticket < tail_; ++ticket) {
         if (at(ticket).run != nullptr && !at(ticket).classic) return ticket;
     }
     return 0;
@@ -142,6 +163,8 @@ Job Lane::take(Ticket ticket) {
     const Job job = at(ticket);
     at(ticket).run = nullptr;
     ++holes_;
+    read_end_ = read_;
+    may_have_holes_ = true;
     // Squeezing may give the ticket to another job.
     if (job.share != nullptr && job.share->newest[id_] == ticket) job.share->newest[id_] = 0;
     note_removal(job);
@@ -149,15 +172,15 @@ Job Lane::take(Ticket ticket) {
 }
 
 void Lane::forget(const Atomic<bool> *still_queued) {
-    for (Ticket ticket = head_; ticket < tail_; ++ticket) {
+    for (Ticket ticket = head(); ticket < tail_; ++ticket) {
         if (at(ticket).still_queued == still_queued) at(ticket).still_queued = nullptr;
     }
 }
 
 LaneWaits Lane::waits(Nanos now) {
-    const std::uint64_t count = pushed_ - removed();
+    const std::uint64_t count = pushed() - removed();
     if (count == 0) return {};
-    Ticket first = head_;
+    Ticket first = head();
     Ticket last = tail_ - 1;
     while (at(first).run == nullptr) ++first;
     while (at(last).run == nullptr) --last;

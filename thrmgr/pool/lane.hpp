@@ -33,24 +33,25 @@ public:
     Lane(const Lane &) = delete;
     Lane &operator=(const Lane &) = delete;
 
+    [[nodiscard]] thrmgr_lane_t id() const { return id_; }
+
     // Tail lock. How many jobs can be pushed before extend is needed.
     [[nodiscard]] std::size_t writable() const { return static_cast<std::size_t>(end_ - write_); }
-    [[nodiscard]] std::uint64_t pushed() const { return pushed_; }
+    [[nodiscard]] std::uint64_t pushed() const { return tail_ - kFirstTicket; }
     [[nodiscard]] Ticket tail() const { return tail_; }
 
-    // Tail lock. As extend, if that has left a segment ready.
+    // Tail lock. As extend, if a segment is ready or the head has left one behind.
     bool advance();
 
     // Tail lock. The head sees the job after the next publish.
     void push(Job job) {
         // Taking the line early keeps the next lock's fence from waiting for it.
-        sys::prefetch_for_write(write_ + kPrefetchDistance);
+        sys::prefetch_for_write(write_ + kWriteAhead);
         if (job.share != nullptr)
             job.link = std::exchange(job.share->newest[id_], tail_) & kLinkMask;
         *write_++ = job;
         ++tail_;
-        ++pushed_;
-        pushed_times_ += static_cast<TimeSum>(job.queued_at);
+        pushed_times_ += static_cast<std::uint64_t>(job.queued_at);
     }
 
     // Tail lock. Pairs with the acquire in refresh, which makes the pushed jobs visible.
@@ -61,22 +62,23 @@ public:
     [[nodiscard]] std::uint64_t removed() const { return removed_.read(); }
 
     // Head lock. The head reads the tail's cache line only when it has used up what it knew of.
-    void refresh() { known_tail_ = published_.load(std::memory_order_acquire); }
-    [[nodiscard]] bool knows_of_job() const { return known_tail_ - head_ > holes_; }
-    [[nodiscard]] Ticket known_tail() const { return known_tail_; }
-    [[nodiscard]] Ticket head() const { return head_; }
-
-    // Head lock, and knows_of_job.
-    void pop(Job &job) {
-        while (at(head_).run == nullptr) [[unlikely]] {
-                ++head_;
-                --holes_;
-            }
-        job = at(head_++);
-        if (known_tail_ - head_ > kPrefetchDistance)
-            __builtin_prefetch(&at(head_ + kPrefetchDistance));
-        note_removal(job);
+    // Workers refresh an empty lane for every job of the other, so that must write nothing.
+    void refresh() {
+        const Ticket published = published_.load(std::memory_order_acquire);
+        if (published != known_tail()) known_pushed_ = published - kFirstTicket;
     }
+    [[nodiscard]] bool knows_of_job() const { return known_pushed_ != removed(); }
+    [[nodiscard]] Ticket known_tail() const { return kFirstTicket + known_pushed_; }
+    [[nodiscard]] Ticket head() const { return kFirstTicket + removed() - holes_; }
+
+    // Head lock, and knows_of_job. The job is the caller's to read until it pops it.
+    const Job &front() {
+        if (read_ == read_end_) [[unlikely]]
+            open_window();
+        return *read_;
+    }
+    // Head lock, after front.
+    void pop() { note_removal(*read_++); }
 
     // Both locks, as for all below. Makes the lane writable; false if there is no memory.
     bool extend();
@@ -108,10 +110,13 @@ public:
 private:
     // Enough that a queue which swings by 8,192 jobs allocates nothing.
     static constexpr std::size_t kSpareSegments = 128;
-    // A lane that has had this many jobs extends by several segments, to leave the head lock alone.
+    // A lane that has had this many jobs extends by several segments, to leave the head alone.
     static constexpr std::uint64_t kBusyJobs = 4096;
     static constexpr int kBusyStep = 8;
-    static constexpr Ticket kPrefetchDistance = 6;
+    // Far enough for a cache line to come from a distant core while short jobs go by.
+    static constexpr Ticket kWriteAhead = 16;
+    static constexpr Ticket kReadAhead = 32;
+    static constexpr Ticket kWindowJobs = 8;
     static constexpr Ticket kLinkMask = (Ticket{1} << 62U) - 1;
     // Just short of 2^32, so that any mistake about width shows in the first thousand jobs.
     static constexpr Ticket kFirstTicket = (Ticket{1} << 32U) - 1024;
@@ -129,10 +134,12 @@ private:
     void note_removal(const Job &job) {
         if (job.links_forward) job.share->oldest[id_] = job.link;
         if (job.still_queued != nullptr) job.still_queued->store(false, std::memory_order_relaxed);
-        removed_times_ += static_cast<TimeSum>(job.queued_at);
+        removed_times_ += static_cast<std::uint64_t>(job.queued_at);
         removed_.add(1);
     }
 
+    void open_window();
+    bool reuse_segments();
     bool add_segment();
     void keep_as_spare(Ticket number);
     bool resize_directory(std::size_t size);
@@ -146,21 +153,24 @@ private:
     alignas(sys::kApart) Job *write_ = nullptr;
     Job *end_ = nullptr;
     Ticket tail_ = kFirstTicket;
-    std::uint64_t pushed_ = 0;
     TimeSum pushed_times_ = 0;
     Ticket first_segment_ = kFirstTicket / kSegmentJobs;
     Ticket end_segment_ = kFirstTicket / kSegmentJobs;
+    bool may_have_holes_ = false; // the tail's view of `holes_`, which only rises under both locks
     Segment *spares_ = nullptr;
     std::size_t spare_count_ = 0;
     std::size_t reserved_ = 0; // so many spares, and as many free places in the directory, remain
 
     alignas(sys::kApart) Atomic<Ticket> published_{kFirstTicket};
 
-    alignas(sys::kApart) Ticket head_ = kFirstTicket;
-    Ticket known_tail_ = kFirstTicket;
-    std::uint64_t holes_ = 0; // in [head_, known_tail_)
+    alignas(sys::kApart) std::uint64_t known_pushed_ = 0;
+    std::uint64_t holes_ = 0; // in [head, known_tail)
+    // The window: the first few known jobs, where they lie side by side with no hole.
+    const Job *read_ = nullptr;
+    const Job *read_end_ = nullptr;
     TimeSum removed_times_ = 0;
     sys::Counter removed_;
+    Ticket fetched_ = 0; // the jobs before it have been prefetched
 };
 
 } // namespace thrmgr

@@ -79,27 +79,28 @@ bool Queue::extend(Lane &lane) {
     return true;
 }
 
-bool Queue::watch_room(thrmgr_lane_t lane, bool starving) {
+bool Queue::watch_room(thrmgr_lane_t lane, Need need) {
     const Guard tail(tail_lock_);
     const Guard head(head_lock_);
     close_stashes();
-    if (starving && !starving_[lane]) {
+    if (need == Need::starving && !starving_[lane]) {
         if (!starving_[1 - lane]) starved_first_ = lane;
         starving_[lane] = true;
     }
-    if (fresh_room(lane, Entry::first_in_line) > 0) return false;
+    const std::int64_t room = std::max<std::int64_t>(0, fresh_room(lane, Entry::first_in_line));
+    const bool by_bulk_limit = lane == THRMGR_BULK && known_bulk_room() <= room;
+    const std::uint64_t bulk_removed = lanes_[THRMGR_BULK].removed();
+    const auto queued = static_cast<std::int64_t>(
+        by_bulk_limit ? lanes_[THRMGR_BULK].pushed() - bulk_removed : admitted_ - taken());
+    if (room > 0 && (need != Need::much_room || room >= queued)) return false;
 
     // One wake then pays for half a queue of submits, while the other half keeps the workers busy.
-    const auto enough_of = [starving](std::uint64_t queued) {
-        return starving ? 1 : std::max<std::uint64_t>(1, queued / 2);
-    };
-    const std::uint64_t bulk_removed = lanes_[THRMGR_BULK].removed();
-    if (lane == THRMGR_BULK && known_bulk_room() <= 0) {
-        const std::uint64_t queued = lanes_[THRMGR_BULK].pushed() - bulk_removed;
-        alarm_at_bulk_removed_ = std::min(alarm_at_bulk_removed_, bulk_removed + enough_of(queued));
+    const auto enough = static_cast<std::uint64_t>(
+        need == Need::starving ? 1 : std::max<std::int64_t>(1, (queued - room) / 2));
+    if (by_bulk_limit) {
+        alarm_at_bulk_removed_ = std::min(alarm_at_bulk_removed_, bulk_removed + enough);
     } else {
-        const std::uint64_t queued = admitted_ - taken();
-        alarm_at_released_ = std::min(alarm_at_released_, released_.read() + enough_of(queued));
+        alarm_at_released_ = std::min(alarm_at_released_, released_.read() + enough);
     }
     watches_ |= kRoomAlarm;
     return true;
@@ -149,8 +150,7 @@ void Queue::hand_in_rare(Turn &turn) {
 unsigned Queue::due_alarms(bool out_of_work) {
     unsigned due = 0;
     const bool some_room = out_of_work && active_ < limit_;
-    if (some_room || released_.read() >= alarm_at_released_ ||
-        lanes_[THRMGR_BULK].removed() >= alarm_at_bulk_removed_) {
+    if (some_room || room_is_due(0)) {
         due |= kRoomAlarm;
         alarm_at_released_ = alarm_at_bulk_removed_ = kUnwatched;
     }

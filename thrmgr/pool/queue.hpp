@@ -60,6 +60,8 @@ struct Turn {
     Group *group = nullptr; // to be told when the job ends
     Task *task = nullptr;
     Job job{};
+    thrmgr_lane_t lane = THRMGR_SINGLE; // of the latest job that an exchange took
+    bool has_follower = false;          // Queue::follow is worth a try after the job
 
     unsigned alarms = 0;
     Group *ended_in = nullptr;
@@ -86,8 +88,11 @@ public:
 
     Queue(int limit, const Pace &pace, State state = State::open);
 
-    // Short of letting a stream fill or empty much of the bound.
-    [[nodiscard]] int most_pauses() const { return std::min(scant_room(), Pace::kMostPauses); }
+    // How long a worker may leave a stream of short jobs alone: until it has half filled its lane.
+    [[nodiscard]] int most_pauses(thrmgr_lane_t lane) const {
+        const std::int64_t places = lane == THRMGR_BULK ? bulk_limit_ : limit_;
+        return std::min(static_cast<int>(places / 2), Pace::kMostPauses);
+    }
 
     // ---- Producers
 
@@ -114,8 +119,10 @@ public:
     int check(const Submission &submission);
 
     // Asks for kRoomAlarm: at the first free place if `starving`, which also reserves that place,
-    // and otherwise when many are free. False if there is room already.
-    bool watch_room(thrmgr_lane_t lane, bool starving);
+    // and otherwise when many are free. False if there is room already, or with `much_room`, if
+    // there is no less room than queued jobs.
+    enum class Need { much_room, any_room, starving };
+    bool watch_room(thrmgr_lane_t lane, Need need);
     void end_starving(thrmgr_lane_t lane);
 
     Outlook outlook(thrmgr_lane_t lane);
@@ -124,6 +131,12 @@ public:
 
     // Hands in the turn's work and, if `take`, replaces it with the next. False if there is none.
     bool exchange(Turn &turn, bool take);
+
+    // A cheaper exchange, of the turn's job for the next in the same lane. `group` is the one to be
+    // told of the end, of the one job before the call and of the other after it. Returns false,
+    // with the turn as it was, if exchange would take anything else or have anybody to wake.
+    template <thrmgr_lane_t kLane>
+    bool follow(Turn &turn, Group *&group, Call &next);
 
     // Takes the share's oldest job, as the given kind. Another thread's gate stops it, unless told.
     bool take_from(Share &share, Turn::Kind kind, bool through_gate, Turn &turn);
@@ -207,6 +220,7 @@ private:
     static constexpr std::uint64_t kUnwatched = UINT64_MAX;
     static constexpr int kSinglesPerBulk = 4;
     static constexpr int kScantShare = 8;
+    static constexpr int kMostProducerPauses = 128;
 
     [[nodiscard]] int scant_room() const { return static_cast<int>(limit_ / kScantShare); }
     int refusal(const Submission &submission) const REQUIRES(tail_lock_);
@@ -239,6 +253,10 @@ private:
     bool is_quiet() REQUIRES(head_lock_);
     void refresh_single() REQUIRES(head_lock_);
     void collect_arrivals() REQUIRES(head_lock_);
+    bool room_is_due(std::uint64_t after_jobs) const REQUIRES(head_lock_) {
+        return released_.read() + after_jobs >= alarm_at_released_ ||
+               lanes_[THRMGR_BULK].removed() + after_jobs >= alarm_at_bulk_removed_;
+    }
     unsigned due_alarms(bool out_of_work) REQUIRES(head_lock_);
 
     PerLane<Lane> lanes_{Lane(THRMGR_SINGLE), Lane(THRMGR_BULK)};

@@ -29,7 +29,8 @@ inline int Queue::refusal(const Submission &submission) const {
     if (known > 0 && !starving_[0] && !starving_[1]) [[likely]]
         return known;
     const std::int64_t fresh = fresh_room(lane, entry);
-    if (fresh < scant_room() && pace_.has_short_jobs()) how.pauses = most_pauses();
+    if (fresh < scant_room() && pace_.has_short_jobs())
+        how.pauses = std::min(scant_room(), kMostProducerPauses);
     return fresh > 0 || stashes_.empty() ? fresh : room_after_recall(lane, entry);
 }
 
@@ -131,7 +132,10 @@ inline void Queue::start(Turn &turn, Turn::Kind kind) {
         start(turn, Turn::Kind::task);
         return true;
     }
-    lane->pop(turn.job);
+    turn.job = lane->front();
+    lane->pop();
+    turn.lane = lane->id();
+    turn.has_follower = single != bulk && lane->knows_of_job();
     start(turn, Turn::Kind::job);
     return true;
 }
@@ -168,6 +172,27 @@ inline void Queue::hand_in(Turn &turn) {
     }
     turn.alarms = watches_ != 0 ? due_alarms(take && !took) : 0;
     return took;
+}
+
+template <thrmgr_lane_t kLane>
+[[gnu::always_inline]] inline bool Queue::follow(Turn &turn, Group *&group, Call &next) {
+    Lane &lane = lanes_[kLane];
+    const Guard guard(head_lock_);
+    if (!lane.knows_of_job() || gate_owner() != nullptr || surplus_ || !tasks_.empty() ||
+        (kLane == THRMGR_SINGLE ? bulk_has_work() : single_has_work()) ||
+        (watches_ != 0 && room_is_due(1))) [[unlikely]] {
+        return false;
+    }
+    const Job &job = lane.front();
+    if (group != nullptr && group != job.group()) [[unlikely]]
+        return false;
+    if (group != nullptr) job.share->followed_in_queue.add(1);
+    group = job.group();
+    next = job.call();
+    lane.pop();
+    turn.has_follower = lane.knows_of_job();
+    released_.add(1);
+    return true;
 }
 
 } // namespace thrmgr

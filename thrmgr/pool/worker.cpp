@@ -92,16 +92,39 @@ void Worker::call_hook(thrmgr_fn hook) const {
     if (hook != nullptr) hook(pool.settings().config.context);
 }
 
-// Takes and returns the coarse time, or 0 if it is not known.
-[[gnu::always_inline]] inline Nanos Worker::run_turn(Nanos now) {
-    Nanos ended = 0;
+// Runs the turn's job and those that follow it in its lane, all in one frame. The turn ends up as
+// that of the last, as far as handing it in goes.
+template <thrmgr_lane_t kLane>
+[[gnu::noinline]] Worker::Spell Worker::run_stream(Nanos now) {
+    Queue &queue = pool.queue();
+    Frame frame(pool, turn.group, turn.job.name, &activity, now);
+    frame.group_to_end = &turn.group;
+    frame.holds_place = true;
+    Call call = turn.job.call();
+    for (std::int64_t jobs = 1;; ++jobs) {
+        now = run_timed(call, now);
+        if (!turn.has_follower || frame.must_end() || queue.may_have_stashes()) [[unlikely]]
+            return {now, jobs};
+        activity.rest(now);
+        if (!queue.follow<kLane>(turn, frame.group, call)) [[unlikely]]
+            return {now, jobs};
+        frame.reuse(call.name, now);
+        meter.count_job(pool.pace());
+    }
+}
+
+// `now` is the coarse time, or 0 if it is not known.
+[[gnu::always_inline]] inline Worker::Spell Worker::run_turn(Nanos now) {
+    Spell spell{.ended = 0, .jobs = 1};
     if (turn.kind == Turn::Kind::job) [[likely]] {
-        ended = run(turn.job, turn.group, now != 0 ? now : sys::coarse_now());
+        if (now == 0) now = sys::coarse_now();
+        spell = turn.lane == THRMGR_SINGLE ? run_stream<THRMGR_SINGLE>(now)
+                                           : run_stream<THRMGR_BULK>(now);
     } else if (turn.task->run()) {
         turn.kind = Turn::Kind::task_again;
     }
     meter.count_job(pool.pace());
-    return ended;
+    return spell;
 }
 
 // Its own stash must not outlast the job. Those of others are recalled now and then, in case their
@@ -120,10 +143,12 @@ void Worker::serve() {
     Nanos now = 0;
     for (int streak = 0;;) {
         if (is_at_work()) [[likely]] {
-            now = run_turn(streak != 0 ? now : 0);
+            const Spell spell = run_turn(streak != 0 ? now : 0);
             if (queue.may_have_stashes()) [[unlikely]]
                 recall_stashes();
-            streak = std::min(streak + 1, Pace::kMostPauses);
+            now = spell.ended;
+            streak =
+                static_cast<int>(std::min<std::int64_t>(streak + spell.jobs, Pace::kMostPauses));
         }
         const bool took = queue.exchange(turn, true);
         if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
@@ -145,7 +170,7 @@ void Worker::serve() {
 void Worker::let_stream_gather(int streak) {
     stream_pauses = streak >= stream_pauses ? 2 * stream_pauses : 0;
     stream_pauses =
-        std::max(kLeastStreamPauses, std::min(stream_pauses, pool.queue().most_pauses()));
+        std::max(kLeastStreamPauses, std::min(stream_pauses, pool.queue().most_pauses(turn.lane)));
     sys::relax(stream_pauses);
 }
 
@@ -172,7 +197,9 @@ bool Worker::find_work(int streak) {
         Service::installed.load(std::memory_order_relaxed)->fetch_events(*this)) {
         return true;
     }
-    if (was_streaming && pool.pace().has_short_jobs()) let_stream_gather(streak);
+    // Nothing gathers while the producer waits for this very CPU.
+    if (was_streaming && yielding_spins == 0 && pool.pace().has_short_jobs())
+        let_stream_gather(streak);
     Workforce &workforce = pool.workforce();
     if (spinning_pays && workforce.begin_spinning()) {
         const bool found = spin(since, was_streaming);

@@ -18,20 +18,15 @@ struct alignas(sys::kApart) Worker {
     void retain() { owners_.fetch_add(1, std::memory_order_relaxed); }
     void release();
 
-    // Runs one of its pool's jobs on its own thread. `group` becomes null if the job ends itself
-    // there.
-    // `now` and the result are coarse times, so that one job's end can be the next one's start.
+    // Runs one of its pool's jobs inside another. `group` becomes null if the job ends itself
+    // there. `now` and the result are coarse times, so that one job's end can be the next one's
+    // start.
     [[gnu::always_inline]] Nanos run(const Job &job, Group *&group, Nanos now,
                                      bool holds_place = true) {
         Frame frame(pool, group, job.name, &activity, now);
         frame.group_to_end = &group;
         frame.holds_place = holds_place;
-        const Nanos started = activity.job_started();
-        timings.queue_wait.record(started - job.queued_at);
-        job.run(job.arg);
-        const Nanos ended = sys::coarse_now();
-        timings.run_time.record(ended - started);
-        return ended;
+        return run_timed(job.call(), activity.job_started());
     }
 
     // Its own thread's: false in a start or stop hook.
@@ -42,8 +37,10 @@ struct alignas(sys::kApart) Worker {
     Timings timings;
     Stash stash;
 
-    // Its own thread's.
+    // Its own thread's, except while it is the workforce's summoner.
     Turn turn;
+
+    // Its own thread's.
     Pace::Meter meter;
     sys::StackGauge stack;
     bool spinning_pays = false;
@@ -73,10 +70,26 @@ struct alignas(sys::kApart) Worker {
     bool leaving = false;
 
 private:
+    // Work that was run between two exchanges.
+    struct Spell {
+        Nanos ended; // on the coarse clock, or 0 if it is not known
+        std::int64_t jobs;
+    };
+
+    [[gnu::always_inline]] Nanos run_timed(Call call, Nanos started) {
+        timings.queue_wait.record(started - call.queued_at);
+        call.run(call.arg);
+        const Nanos ended = sys::coarse_now();
+        timings.run_time.record(ended - started);
+        return ended;
+    }
+
     void live();
     void work_shift();
     void serve();
-    Nanos run_turn(Nanos now);
+    Spell run_turn(Nanos now);
+    template <thrmgr_lane_t kLane>
+    Spell run_stream(Nanos now);
     void recall_stashes();
     void let_stream_gather(int streak);
     bool glance();

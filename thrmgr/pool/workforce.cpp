@@ -96,28 +96,32 @@ void Workforce::summon(Summons &summons) {
 }
 
 // A woken thread often takes its waker's CPU, and on a busy machine keeps it for milliseconds. The
-// work in the waker's hands must not wait for that, so the two then swap roles; see take_post.
-bool Workforce::replace_lookout(Worker &worker) {
+// work in the waker's hands must not wait for that. So whichever of the two comes to the mutex
+// first runs that work, and the other is the lookout.
+void Workforce::replace_lookout(Worker &worker) {
     worker.is_lookout = false;
-    if (!queue_.uncover_unless_work()) return true;
+    if (!queue_.uncover_unless_work()) return;
     {
         Summons summons(pool_);
         const Guard guard(mutex_);
-        if (!queue_.uncover_unless_work()) return true;
+        if (!queue_.uncover_unless_work()) return;
         summon(summons);
+        // The log hook that follows may call the library, which reads the turn.
+        if (summons.start_error != 0) return;
         summoner_ = &worker;
     }
     const Guard guard(mutex_);
     if (summoner_ == &worker) summoner_ = nullptr;
-    if (worker.is_at_work()) return true;
+    if (worker.is_at_work()) return;
     worker.is_lookout = true;
     stand_by(worker);
-    return false;
 }
 
+// For a worker that has just been woken or started.
 void Workforce::take_post(Worker &worker) {
     if (!worker.is_lookout || summoner_ == nullptr) return stand_by(worker);
-    worker.turn = std::exchange(std::exchange(summoner_, nullptr)->turn, {});
+    Worker &summoner = *std::exchange(summoner_, nullptr);
+    worker.turn = std::exchange(summoner.turn, {});
     worker.is_lookout = false;
 }
 

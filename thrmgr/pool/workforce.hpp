@@ -72,9 +72,9 @@ public:
 
     void report_for_duty(Worker &worker);
 
-    // As cover_work, for a lookout that has taken work. With no more work it needs no mutex. False
-    // if another worker has taken its turn over, and it is the lookout still.
-    bool replace_lookout(Worker &worker);
+    // As cover_work, for a lookout that has taken work. With no more work it needs no mutex. The
+    // worker may come back with an empty turn, and as the lookout still.
+    void replace_lookout(Worker &worker);
 
     // Only one worker spins at a time.
     bool begin_spinning() { return !spinner_.exchange(true, std::memory_order_relaxed); }
@@ -82,6 +82,7 @@ public:
     [[nodiscard]] bool is_shrinking() const { return shrinking_.load(std::memory_order_relaxed); }
 
     // Returns when there may be work, with the time at which it came; or kNever, to retire.
+    // This and report_for_duty may fill the worker's turn.
     Nanos sleep(Worker &worker);
 
     // Takes a retiring worker off the books, and gives it the thread that left before it to join.
