@@ -20,6 +20,7 @@ typedef struct desk {
     const caller_t *owner;
     int count, outstanding;
     int is_abandoned; /* its owner could not destroy it, so the main thread does */
+    bool is_released; /* or its owner gave it up, and any thread may deliver */
     order_t orders[MAX_REQUESTS];
 } desk_t;
 
@@ -36,7 +37,7 @@ static void work(void *arg) {
 
 static void done(void *arg, int status) {
     order_t *order = arg;
-    CHECK(order->desk->owner == &self && !order->is_done);
+    CHECK((order->desk->is_released || order->desk->owner == &self) && !order->is_done);
     order->is_done = true;
     if (status == 0) {
         CHECK(order->ticket->ended && !order->must_be_cancelled);
@@ -46,7 +47,7 @@ static void done(void *arg, int status) {
         ADD(order->desk->site->cut_short, 1);
         ticket_drop(order->ticket);
     }
-    order->desk->outstanding--;
+    if (--order->desk->outstanding == 0 && order->desk->is_released) COUNT_DOWN(this_round.open);
 }
 
 static void request(desk_t *desk) {
@@ -122,7 +123,12 @@ ACTION(use_a_scheduler, 25) {
     if (!one_in(3)) deliver(desk);
     if (destroy(desk)) return;
     ADD(this_round.open, 1);
-    __atomic_store_n(&desk->is_abandoned, 1, __ATOMIC_RELEASE);
+    if (desk->outstanding > 0 && one_in(2)) {
+        desk->is_released = true;
+        thrmgr_scheduler_release(desk->scheduler);
+    } else {
+        __atomic_store_n(&desk->is_abandoned, 1, __ATOMIC_RELEASE);
+    }
 }
 
 AT_STAGE(POOLS_MADE, forget_desks) {
