@@ -2,6 +2,8 @@
 #include "support/support.h"
 
 #include <dirent.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 
 static counter_t shortage, refusals;
@@ -12,6 +14,27 @@ int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*sta
     if (counter_get(&shortage) == 0) return create(newthread, attr, start_routine, arg);
     counter_add(&refusals, 1);
     return EAGAIN;
+}
+
+/* Stops a worker in the middle of polling. `then` stands for the log hook, which may run there. */
+typedef struct trap {
+    gate_t gate;
+    thrmgr_job_t then;
+    counter_t calls, done;
+} trap_t;
+
+static _Thread_local trap_t *own_trap;
+
+int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout) {
+    trap_t *trap = own_trap;
+    if (trap && counter_get(&trap->gate.arrived) == 0) {
+        gate_pass(&trap->gate);
+        if (trap->then.run) trap->then.run(trap->then.arg);
+        counter_add(&trap->done, 1);
+    }
+    const int count = epoll_pwait(epfd, events, maxevents, timeout, NULL);
+    if (trap) EXPECT(count >= 0 || errno == EINTR);
+    return count;
 }
 
 /* Reads the number that follows `label` in the status of the background thread; -1 if it is gone.
@@ -84,6 +107,69 @@ TEST(an_unused_thread_retires_by_itself_and_comes_back) {
     use_a_timer(stage.strand);
     WAIT_UNTIL(background_tid() == -1);
     use_a_timer(stage.strand);
+    stage_end(stage);
+}
+
+static unsigned set_trap(void *trap, int fd, unsigned ready) {
+    own_trap = trap;
+    return count_and_pause(&own_trap->calls, fd, ready);
+}
+
+/* Returns a stage whose only worker stands in the trap, with no watch left. */
+static stage_t trap_a_polling_worker(trap_t *trap) {
+    enum { WATCHES = 32, MOST_ROUNDS = 1000 };
+    const stage_t stage = stage_new(1, 0);
+    const counter_t *caught = &trap->gate.arrived;
+    thrmgr_watch_t *watches[WATCHES];
+    int fds[WATCHES];
+    for (int i = 0; i < WATCHES; i++) {
+        fds[i] = eventfd(0, EFD_NONBLOCK);
+        EXPECT_EQ(thrmgr_watch_create(stage.strand, fds[i], 0, set_trap, trap, &watches[i]), 0);
+    }
+    for (int round = 1; round <= MOST_ROUNDS && !counter_get(caught); round++) {
+        for (int i = 0; i < WATCHES; i++) EXPECT_EQ(thrmgr_watch_set(watches[i], THRMGR_WRITE), 0);
+        WAIT_UNTIL(counter_get(&trap->calls) == round * WATCHES || counter_get(caught));
+    }
+    for (int i = 0; i < WATCHES; i++) {
+        EXPECT_EQ(thrmgr_watch_destroy(watches[i]), 0);
+        close(fds[i]);
+    }
+    if (!counter_get(caught)) {
+        gate_open(&trap->gate);
+        stage_end(stage);
+        if (trap->then.run && !counter_get(&trap->done)) trap->then.run(trap->then.arg);
+        skip_because("reports come too slowly here for a worker to poll");
+    }
+    return stage;
+}
+
+TEST(a_destroy_joins_the_thread_although_a_worker_of_another_pool_is_polling) {
+    const int descriptor = lowest_free_descriptor();
+    trap_t trap = {0};
+    actor_t destroyer = {0};
+    const stage_t stage = trap_a_polling_worker(&trap);
+    actor_start_thread(&destroyer);
+    actor_block_in(&destroyer, call_destroy(pool_new(1, 0)));
+    gate_open(&trap.gate);
+    actor_finish(&destroyer);
+    assert_int_equal(lowest_free_descriptor(), descriptor);
+    use_a_timer(stage.strand);
+    stage_end(stage);
+}
+
+static void destroy_a_pool_and_make_a_timer(void *arg) {
+    (void)arg;
+    const stage_t stage = stage_new(1, 0);
+    thrmgr_destroy(pool_new(1, 0));
+    use_a_timer(stage.strand);
+    stage_end(stage);
+}
+
+TEST(a_polling_worker_never_waits_for_the_thread_that_waits_for_it) {
+    trap_t trap = {.then = job_of(destroy_a_pool_and_make_a_timer, NULL)};
+    const stage_t stage = trap_a_polling_worker(&trap);
+    gate_open(&trap.gate);
+    counter_wait(&trap.done, 1);
     stage_end(stage);
 }
 

@@ -102,8 +102,9 @@ void Reactor::dismiss_if_unused() {
     std::unique_ptr<Reactor> dismissed;
     {
         const Guard guard(alarm_lock);
-        // The log hook may destroy a pool on the thread itself.
-        if (enrolled != 0 || latest == nullptr || latest->self_ == &Caller::self()) return;
+        if (enrolled != 0 || latest == nullptr) return;
+        // The log hook may destroy a pool on the thread itself, or on the worker that it waits for.
+        if (latest->self_ == &Caller::self() || latest->reliever_ == &Caller::self()) return;
         dismissed.reset(std::exchange(latest, nullptr));
         if (!std::exchange(dismissed->retired_, true)) dismissed->wake_by(0);
     }
@@ -148,6 +149,10 @@ void Reactor::serve() {
         alarm =
             relieved_.exchange(false, std::memory_order_relaxed) ? nap(parking) : await_reports();
     }
+    sys::park_until(&reliever_, [this] {
+        const Guard guard(alarm_lock);
+        return reliever_ == nullptr;
+    });
     poller.close();
 }
 
@@ -178,18 +183,25 @@ bool Reactor::await_reports() {
     return haul.has_alarm;
 }
 
+// The worker is not enrolled, since that would keep a destroy from dismissing the thread.
 bool Reactor::fetch_events(Worker &worker) {
+    const Caller *const caller = &Caller::self();
     Reactor *reactor = nullptr;
-    if (!enrol_if_running([&reactor](Reactor &running) { reactor = &running; })) return false;
+    {
+        const Guard guard(alarm_lock);
+        if (enrolled == 0 || latest->reliever_ != nullptr) return false;
+        reactor = latest;
+        reactor->reliever_ = caller;
+    }
     const bool found = reactor->relieve(worker);
-    let_go();
+    const Guard guard(alarm_lock);
+    reactor->reliever_ = nullptr;
+    if (reactor->retired_) sys::Parking::wake(&reactor->reliever_);
     return found;
 }
 
 bool Reactor::relieve(Worker &worker) {
-    if (worker_looks_.exchange(true, std::memory_order_relaxed)) return false;
     const bool found = may_look() && look_for_work(worker);
-    worker_looks_.store(false, std::memory_order_relaxed);
     if (!found) {
         relieved_.store(false, std::memory_order_relaxed);
         sys::Parking::wake(this);
@@ -265,6 +277,9 @@ bool Reactor::ring_alarms() {
         Source *due = nullptr;
         {
             const Guard guard(alarm_lock);
+            // A thread that retires by itself is joined by the next start, and the log hook may
+            // make that start on the reliever. So it must have none to wait for.
+            if (reliever_ != nullptr) retires_at_ = now + kLinger;
             retired_ = retired_ || (enrolled == 0 && retires_at_ <= now);
             if (retired_) {
                 self_ = nullptr; // a later thread may have the same address

@@ -75,8 +75,9 @@ private:
     // Hints.
     Atomic<Nanos> look_time_{0};   // for which a thread may look for reports, rather than sleep
     Atomic<bool> relieved_{false}; // a worker has looked since the latest nap began
-    Atomic<bool> worker_looks_{false};
     const Caller *self_ GUARDED_BY(alarm_lock) = nullptr;
+    // The one worker that is fetching reports. The thread outlasts it, and so does this object.
+    const Caller *reliever_ GUARDED_BY(alarm_lock) = nullptr;
     // When the poller's alarm rings. It is never after the first alarm, and may be too early.
     Nanos wakes_at_ GUARDED_BY(alarm_lock) = sys::kNever;
     Nanos retires_at_ GUARDED_BY(alarm_lock) = sys::kNever; // counts only with no source enrolled
