@@ -13,15 +13,6 @@ namespace {
 constexpr Nanos kLinger = sys::kSecond;
 // Descriptors get a turn after this many steps of the wheel.
 constexpr int kStepsPerTurn = 256;
-// Each report earns this much time of looking for the next: about one sleep and wake-up. So looking
-// wastes no more than sleeping would.
-constexpr Nanos kLookTimePerReport = 20 * sys::kMicrosecond;
-// The most that is saved up: enough to outlast the wake-up of a peer on the same machine.
-constexpr Nanos kLongestLook = 200 * sys::kMicrosecond;
-// Few enough that a worker with short callbacks is back for more within a nap.
-constexpr std::size_t kReportsPerLook = 32;
-// If the workers that were fetching reports block, a ready descriptor waits for two of these.
-constexpr Nanos kNap = 500 * sys::kMicrosecond;
 
 constinit TimerWheel wheel GUARDED_BY(Reactor::alarm_lock);
 // With a source enrolled, `latest` is set and has not retired. Whoever clears it joins its thread.
@@ -56,7 +47,7 @@ void Reactor::let_go() {
 
 bool Reactor::enrol(Source &source, Nanos alarm) {
     return enrol_if_running([&](Reactor &reactor) REQUIRES(alarm_lock) {
-        source.reactor_ = &reactor;
+        source.collector_ = &reactor.collector_;
         set_alarm(source, alarm);
     });
 }
@@ -67,7 +58,7 @@ int Reactor::start() {
 
     std::unique_ptr<Reactor> fresh(new (std::nothrow) Reactor);
     if (fresh == nullptr) return ENOMEM;
-    if (const int error = fresh->poller.open()) return error == ENOMEM ? ENOMEM : EMFILE;
+    if (const int error = fresh->collector_.poller.open()) return error == ENOMEM ? ENOMEM : EMFILE;
     const auto thread_main = [](void *self) -> void * {
         static_cast<Reactor *>(self)->serve();
         return nullptr;
@@ -119,7 +110,7 @@ void Reactor::reset_after_fork() UNCHECKED_LOCKING {
     WatchTable::reset_after_fork();
     enrolled = 0;
     if (Reactor *parents = std::exchange(latest, nullptr)) {
-        if (!parents->retired_) parents->poller.close();
+        if (!parents->retired_) parents->collector_.poller.close();
         parents->left_behind_ = std::exchange(left_behind, parents);
     }
 }
@@ -133,8 +124,7 @@ void Reactor::set_alarm(Source &source, Nanos time) {
 void Reactor::wake_by(Nanos time) {
     if (time >= wakes_at_) return;
     wakes_at_ = time;
-    poller.set_alarm(time);
-    sys::Parking::wake(this);
+    collector_.interrupt_at(time);
 }
 
 void Reactor::serve() {
@@ -144,43 +134,25 @@ void Reactor::serve() {
         const Guard guard(alarm_lock);
         self_ = &Caller::self();
     }
-    sys::Parking parking(this);
+    sys::Parking parking(&collector_);
     for (bool alarm = false; !alarm || ring_alarms();) {
-        alarm =
-            relieved_.exchange(false, std::memory_order_relaxed) ? nap(parking) : await_reports();
+        alarm = collector_.take_relief() ? nap(parking) : collector_.await_reports();
     }
     sys::park_until(&reliever_, [this] {
         const Guard guard(alarm_lock);
         return reliever_ == nullptr;
     });
-    poller.close();
+    collector_.poller.close();
 }
 
-// The next two return whether it is time for the alarms.
+// Returns whether it is time for the alarms.
 bool Reactor::nap(sys::Parking &parking) {
     const auto alarm_time = [this] {
         const Guard guard(alarm_lock);
         return wakes_at_;
     };
-    probes.set_open(true);
-    parking.sleep_until(std::min(sys::now() + kNap, alarm_time()));
+    collector_.nap(parking, alarm_time());
     return alarm_time() <= sys::now();
-}
-
-bool Reactor::await_reports() {
-    probes.set_open(false);
-    const auto is_relieved = [this] { return relieved_.load(std::memory_order_relaxed); };
-    if (may_look()) {
-        sys::yield();
-        const Haul haul =
-            look_briskly([&](Haul found) { return found.has_alarm || is_relieved(); });
-        if (haul.reports != 0 || haul.has_alarm || is_relieved()) return haul.has_alarm;
-    }
-    const Nanos since = sys::now();
-    const Haul haul = collect(true);
-    // Looking begins only where it would have paid.
-    if (sys::now() - since < haul.reports * kLookTimePerReport) account(haul, 0);
-    return haul.has_alarm;
 }
 
 // The worker is not enrolled, since that would keep a destroy from dismissing the thread.
@@ -193,80 +165,11 @@ bool Reactor::fetch_events(Worker &worker) {
         reactor = latest;
         reactor->reliever_ = caller;
     }
-    const bool found = reactor->relieve(worker);
+    const bool found = reactor->collector_.relieve(worker);
     const Guard guard(alarm_lock);
     reactor->reliever_ = nullptr;
     if (reactor->retired_) sys::Parking::wake(&reactor->reliever_);
     return found;
-}
-
-bool Reactor::relieve(Worker &worker) {
-    const bool found = may_look() && look_for_work(worker);
-    if (!found) {
-        relieved_.store(false, std::memory_order_relaxed);
-        sys::Parking::wake(this);
-    }
-    return found;
-}
-
-bool Reactor::look_for_work(Worker &worker) {
-    relieved_.store(true, std::memory_order_relaxed);
-    Queue &queue = worker.pool.queue();
-    // So that its own posts wake nobody.
-    worker.is_lookout = worker.is_lookout || queue.claim_lookout();
-    const std::uint64_t exhausted = queue.exhausted_mark();
-    const auto has_work = [&] { return queue.arrival_mark() != exhausted; };
-    look_briskly([&](Haul /*found*/) { return has_work(); });
-    return has_work();
-}
-
-// It does not block if the probes find something. What they find is often in the poller's reports
-// as well, so those go first, and only the rest costs a system call each.
-Reactor::Haul Reactor::collect(bool blocking) {
-    const Nanos began = sys::now();
-    Haul haul;
-    const auto deliver = [&](std::span<const sys::Poller::Report> reports) {
-        for (const sys::Poller::Report &report : reports) {
-            if (report.key() == sys::Poller::kAlarmKey) {
-                haul.has_alarm = true;
-            } else {
-                ++haul.reports;
-                watches.deliver(report, began);
-            }
-        }
-    };
-    // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): only what is filled is read
-    Probes::Questions questions;
-    std::array<sys::Poller::Report, sys::Poller::kMostQuestions> answers;
-    std::array<sys::Poller::Report, kReportsPerLook> room;
-    // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-    const auto ready = sys::Poller::probe(probes.take(questions), answers);
-    deliver(blocking && ready.empty() ? poller.wait(room) : poller.look(room));
-    for (const sys::Poller::Report &answer : ready) watches.renew(answer.key());
-    if (!ready.empty() && haul.reports == 0) deliver(poller.look(room));
-    return haul;
-}
-
-// Under load, a thread that sleeps in the poller is woken for every single descriptor, and takes
-// the CPU from a worker each time. One that yields and looks finds batches.
-template <typename Done>
-Reactor::Haul Reactor::look_briskly(Done done) {
-    const Nanos allowed = look_time_.load(std::memory_order_relaxed);
-    const Nanos since = sys::now();
-    for (Nanos spent = 0;; spent = sys::now() - since) {
-        const Haul haul = collect(false);
-        if (haul.reports != 0 || done(haul) || spent >= allowed) {
-            account(haul, spent);
-            return haul;
-        }
-        sys::yield();
-    }
-}
-
-void Reactor::account(Haul haul, Nanos spent) {
-    const Nanos left = std::max<Nanos>(0, look_time_.load(std::memory_order_relaxed) - spent);
-    look_time_.store(std::min(left + haul.reports * kLookTimePerReport, kLongestLook),
-                     std::memory_order_relaxed);
 }
 
 // Returns false once the thread is to exit. A source in the wheel has not ended, so its owner still
@@ -288,7 +191,7 @@ bool Reactor::ring_alarms() {
             const Nanos next = enrolled == 0 ? retires_at_ : wheel.earliest();
             if (next > now || steps == kStepsPerTurn) {
                 wakes_at_ = next;
-                poller.set_alarm(next);
+                collector_.poller.set_alarm(next);
                 return true;
             }
             due = static_cast<Source *>(wheel.advance());

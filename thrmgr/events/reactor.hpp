@@ -2,18 +2,13 @@
 // or a descriptor is ready. It runs while any source is enrolled. With none it retires: after a
 // pause, or at once when a pool is destroyed, which then joins it.
 //
-// While descriptors are ready in quick succession, workers that run dry fetch the reports
-// themselves, which saves a switch of threads for each. The thread then naps, and takes over when a
-// worker finds nothing or none has looked for a whole nap. Only speed rests on that hand-over.
+// Between alarms the thread works for the Collector, which lives as long as it does.
 //
 // Locks are taken in this order: a strand's; a descriptor's or Service::mutex; the alarm lock.
 #pragma once
 
-#include "events/probes.hpp"
+#include "events/collector.hpp"
 #include "events/source.hpp"
-#include "events/watch.hpp"
-#include "sys/parking.hpp"
-#include "sys/poller.hpp"
 #include "sys/thread.hpp"
 
 namespace thrmgr {
@@ -39,10 +34,6 @@ public:
     // The source, which has not ended, is posted at that time. kNever clears the alarm.
     static void set_alarm(Source &source, Nanos time) REQUIRES(alarm_lock);
 
-    sys::Poller poller;
-    WatchTable watches;
-    Probes probes;
-
 private:
     template <typename Then>
     static bool enrol_if_running(Then then);
@@ -53,28 +44,13 @@ private:
     static bool fetch_events(Worker &worker);
     static void end_enrolment() REQUIRES(alarm_lock);
 
-    struct Haul {
-        int reports = 0; // of descriptors
-        bool has_alarm = false;
-    };
-
     void serve();
     bool nap(sys::Parking &parking);
-    bool await_reports();
-    bool relieve(Worker &worker);
-    bool look_for_work(Worker &worker);
-    Haul collect(bool blocking);
-    template <typename Done>
-    Haul look_briskly(Done done);
-    void account(Haul haul, Nanos spent);
-    [[nodiscard]] bool may_look() const { return look_time_.load(std::memory_order_relaxed) > 0; }
     bool ring_alarms();
     void wake_by(Nanos time) REQUIRES(alarm_lock);
 
+    Collector collector_;
     sys::Thread thread_;
-    // Hints.
-    Atomic<Nanos> look_time_{0};   // for which a thread may look for reports, rather than sleep
-    Atomic<bool> relieved_{false}; // a worker has looked since the latest nap began
     const Caller *self_ GUARDED_BY(alarm_lock) = nullptr;
     // The one worker that is fetching reports. The thread outlasts it, and so does this object.
     const Caller *reliever_ GUARDED_BY(alarm_lock) = nullptr;

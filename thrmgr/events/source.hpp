@@ -13,7 +13,7 @@
 
 namespace thrmgr {
 
-class Reactor;
+class Collector;
 class Strand;
 
 class Source : public TimerWheel::Alarm {
@@ -56,8 +56,8 @@ protected:
     [[nodiscard]] virtual bool is_drainable() const { return true; }
 
     Strand &strand_;
-    Reactor *reactor_ = nullptr;   // usable from attach until the end
-    const Frame *frame_ = nullptr; // of the latest callback; the runner's own
+    Collector *collector_ = nullptr; // usable from attach until the end
+    const Frame *frame_ = nullptr;   // of the latest callback; the runner's own
 
     // Written under the strand's tail lock and the alarm lock and, once the source has been posted,
     // the head lock; read under any of them.

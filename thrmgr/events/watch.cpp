@@ -4,7 +4,7 @@
 #include <memory>
 #include <new>
 
-#include "events/reactor.hpp"
+#include "events/collector.hpp"
 #include "pool/worker.hpp"
 
 namespace thrmgr {
@@ -88,8 +88,8 @@ int Watch::create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, v
 int Watch::begin() {
     const Guard guard(WatchTable::lock_of(fd_));
     if (closed_) return ESHUTDOWN;
-    WatchTable &table = reactor_->watches;
-    const sys::Poller &poller = reactor_->poller;
+    WatchTable &table = collector_->watches;
+    const sys::Poller &poller = collector_->poller;
     key_ = table.new_key(fd_);
     armed_for_ = interest();
     int error = poller.add(fd_, key_, interest());
@@ -109,13 +109,13 @@ int Watch::begin() {
 void Watch::on_end() {
     const Guard guard(WatchTable::lock_of(fd_));
     if (owns_number()) {
-        reactor_->poller.remove(fd_);
-        reactor_->watches.enter(fd_, nullptr);
+        collector_->poller.remove(fd_);
+        collector_->watches.enter(fd_, nullptr);
     }
     closed_ = true;
 }
 
-bool Watch::owns_number() const { return !closed_ && reactor_->watches.find(fd_) == this; }
+bool Watch::owns_number() const { return !closed_ && collector_->watches.find(fd_) == this; }
 
 sys::Poller::Interest Watch::interest() const {
     return {.read = (wanted() & THRMGR_READ) != 0,
@@ -124,7 +124,7 @@ sys::Poller::Interest Watch::interest() const {
 }
 
 int Watch::arm() {
-    const int error = reactor_->poller.arm(fd_, key_, interest());
+    const int error = collector_->poller.arm(fd_, key_, interest());
     armed_for_ = error == 0 ? std::optional(interest()) : std::nullopt;
     ignored_report_ = false;
     return error != 0 && error != ENOMEM ? EBADF : error;
@@ -144,7 +144,7 @@ bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
     if (busy_ || wanted() == 0) {
         // The first is often just the answer to what the running callback has sent.
         if (std::exchange(ignored_report_, true) && armed_for_) {
-            reactor_->poller.silence(fd_, key_);
+            collector_->poller.silence(fd_, key_);
             armed_for_.reset();
         }
         return false;
@@ -221,7 +221,7 @@ void Watch::end_callback(unsigned next) {
     if (!overridden_) events_ = next & kAllEvents;
     if (wanted() == 0 || !owns_number()) return;
     // Arming fails only if the descriptor has been closed, and then there is nothing to wait for.
-    if (armed_for_ != interest() || (!reactor_->probes.add(question()) && probe())) arm();
+    if (armed_for_ != interest() || (!collector_->probes.add(question()) && probe())) arm();
 }
 
 } // namespace thrmgr

@@ -1,0 +1,60 @@
+// Fetches the reports of descriptors and delivers them to their watches.
+//
+// The background thread does so by default. While descriptors are ready in quick succession, a
+// worker that runs dry relieves it, which saves a switch of threads for each. The thread then naps,
+// and takes over when a worker finds nothing or none has looked for a whole nap.
+//
+// Only speed rests on that hand-over: a nap ends by the clock, any number of threads may collect at
+// once, and the thread answers the probes before it sleeps in the poller.
+#pragma once
+
+#include "events/probes.hpp"
+#include "events/watch.hpp"
+#include "sys/parking.hpp"
+#include "sys/poller.hpp"
+
+namespace thrmgr {
+
+struct Worker;
+
+class Collector {
+public:
+    // ---- The background thread
+
+    // Whether a worker has looked since the last call, so that the thread may nap.
+    bool take_relief() { return relieved_.exchange(false, std::memory_order_relaxed); }
+    // `parking` is on this object, and was made before `alarm` was read.
+    void nap(sys::Parking &parking, Nanos alarm);
+    // Returns after some reports, a relief or the poller's alarm, and says whether that has rung.
+    bool await_reports();
+
+    // ---- Other threads
+
+    // Brings the poller's alarm forward. A nap does not hear that alarm, and so ends at once.
+    void interrupt_at(Nanos time);
+    // For one worker at a time. True if there may be work in its queue now.
+    bool relieve(Worker &worker);
+
+    sys::Poller poller;
+    WatchTable watches;
+    Probes probes;
+
+private:
+    struct Haul {
+        int reports = 0; // of descriptors
+        bool has_alarm = false;
+    };
+
+    bool look_for_work(Worker &worker);
+    Haul collect(bool blocking);
+    template <typename Done>
+    Haul look_briskly(Done done);
+    void account(Haul haul, Nanos spent);
+    [[nodiscard]] bool may_look() const { return look_time_.load(std::memory_order_relaxed) > 0; }
+
+    // Hints.
+    Atomic<Nanos> look_time_{0};   // for which a thread may look for reports, rather than sleep
+    Atomic<bool> relieved_{false}; // a worker has looked since the latest nap began
+};
+
+} // namespace thrmgr
