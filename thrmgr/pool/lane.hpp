@@ -77,6 +77,11 @@ public:
             open_window();
         return *read_;
     }
+    // As front. Unlike head, it never gives the ticket of a hole.
+    Ticket front_ticket() {
+        front();
+        return head();
+    }
     // Head lock, after front.
     void pop() { note_removal(*read_++); }
 

@@ -125,7 +125,7 @@ inline void Queue::start(Turn &turn, Turn::Kind kind) {
     } else if (!single) {
         return false;
     } else if (!tasks_.empty() &&
-               (tasks_.front()->ticket <= lane->head() || !lane->knows_of_job())) {
+               (!lane->knows_of_job() || tasks_.front()->ticket <= lane->front_ticket())) {
         turn.task = tasks_.front();
         tasks_.remove(*turn.task);
         --unfinished_;
