@@ -133,6 +133,92 @@ TEST(terminating_a_group_keeps_the_order_of_the_other_jobs) {
     assert_tally(&tally, 0, JOBS / 5);
 }
 
+static void submit_tickets(threadpool_t *pool, int from, int to) {
+    for (int i = from; i < to; i++) submit(pool, ticket_job(i));
+}
+
+TEST(new_jobs_leave_the_rest_of_a_half_run_backlog_alone) {
+    threadpool_t *pool = fresh_pool(1, 4 * JOBS);
+    gate_t start = {0};
+    gate_t midway = {0};
+    hold_workers(pool, &start, 1);
+    submit_tickets(pool, 0, 1000);
+    submit(pool, job_of(gate_pass, &midway));
+    submit_tickets(pool, 1000, 2000);
+    gate_open(&start);
+    counter_wait(&midway.arrived, 1);
+    submit_tickets(pool, 2000, JOBS);
+    gate_open(&midway);
+    thrmgr_destroy(pool);
+    assert_each_lane_in_order();
+}
+
+/* The jobs that leave out of turn would fill more than the memory of those that wait ahead. */
+TEST(jobs_that_leave_out_of_turn_give_no_later_job_the_place_of_an_earlier) {
+    enum { AHEAD = 1000, LEAVING = 900 };
+    for (int dropped = 0; dropped < 2; dropped++) {
+        threadpool_t *pool = fresh_pool(1, 4 * JOBS);
+        jobgroup_t *group = thrmgr_group_new();
+        tally_t tally = {0};
+        actor_t job = {0};
+        actor_start_job(&job, pool, NULL);
+        submit_tickets(pool, 0, AHEAD);
+        submit_times(pool, in_group(group, tally_job(&tally)), LEAVING);
+        if (dropped) thrmgr_group_terminate(group);
+        if (!dropped) assert_int_equal(actor_do(&job, call_group_wait(group, THRMGR_FOREVER)), 0);
+        submit_tickets(pool, AHEAD, JOBS);
+        actor_finish(&job);
+        thrmgr_destroy(pool);
+        thrmgr_group_release(group);
+        assert_each_lane_in_order();
+        assert_tally(&tally, dropped ? 0 : LEAVING, dropped ? LEAVING : 0);
+    }
+}
+
+TEST(the_next_job_can_be_dropped_while_its_forerunner_runs) {
+    threadpool_t *pool = fresh_pool(1, 4 * JOBS);
+    jobgroup_t *group = thrmgr_group_new();
+    gate_t gate = {0};
+    tally_t tally = {0};
+    actor_t job = {0};
+    hold_workers(pool, &gate, 1);
+    submit(pool, actor_job(&job));
+    submit(pool, in_group(group, tally_job(&tally)));
+    submit_tickets(pool, 0, JOBS);
+    gate_open(&gate);
+    actor_wait_started(&job);
+    thrmgr_group_terminate(group);
+    actor_finish(&job);
+    thrmgr_destroy(pool);
+    thrmgr_group_release(group);
+    assert_each_lane_in_order();
+    assert_tally(&tally, 0, 1);
+}
+
+/* The worker has looked at the job after the event, which then moves up to close the gap. */
+TEST(a_job_that_waits_behind_an_event_survives_the_closing_of_a_gap) {
+    enum { AHEAD = 400, GAP = 300 };
+    threadpool_t *pool = fresh_pool(1, 4 * JOBS);
+    thrmgr_strand_t *strand = strand_new(pool, 0);
+    jobgroup_t *group = thrmgr_group_new();
+    gate_t gate = {0};
+    actor_t event = {0};
+    hold_workers(pool, &gate, 1);
+    submit_tickets(pool, 0, AHEAD);
+    post(strand, actor_job(&event));
+    submit(pool, ticket_job(AHEAD));
+    submit_times(pool, in_group(group, job_of(do_nothing, NULL)), GAP);
+    thrmgr_group_terminate(group);
+    gate_open(&gate);
+    actor_wait_started(&event);
+    submit_tickets(pool, AHEAD + 1, JOBS);
+    actor_finish(&event);
+    thrmgr_strand_release(strand);
+    thrmgr_destroy(pool);
+    thrmgr_group_release(group);
+    assert_each_lane_in_order();
+}
+
 typedef struct parent {
     threadpool_t *pool;
     jobgroup_t *group;

@@ -245,6 +245,31 @@ TEST(a_nested_job_restores_the_outer_jobs_values_and_the_next_job_starts_clean) 
     thrmgr_destroy(solo.pool);
 }
 
+TEST(jobs_that_were_queued_together_each_start_clean) {
+    static const struct {
+        const char *name, *expected;
+        bool sets_task;
+    } cases[] = {{"A", "A", true},     {"B", "B", false},    {NULL, "N/A", true},
+                 {NULL, "N/A", false}, {NULL, "N/A", false}, {"C", "C", false}};
+    threadpool_t *pool = pool_new(1, 8);
+    gate_t gate = {0};
+    actor_t jobs[COUNT_OF(cases)] = {0};
+    hold_workers(pool, &gate, 1);
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        submit(pool, named(cases[i].name, actor_job(&jobs[i])));
+    gate_open(&gate);
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        char pattern[64];
+        (void)snprintf(pattern, sizeof pattern, "\n\t%s " SECONDS " \n\n", cases[i].expected);
+        actor_wait_started(&jobs[i]);
+        assert_matches(report(), "THREADS: live 1  idle 0 ");
+        assert_matches(report(), pattern);
+        if (cases[i].sets_task) set_task(&jobs[i], "/file", "SCAN");
+        actor_finish(&jobs[i]);
+    }
+    thrmgr_destroy(pool);
+}
+
 TEST(memstats_sums_each_active_engine_once_across_pools) {
     struct cl_engine engines[] = {{.used = 1 << 19, .total = 1 << 20},
                                   {.used = 5 << 18, .total = 3 << 20},
@@ -292,6 +317,31 @@ TEST(changing_the_engine_or_ending_the_job_waits_for_the_memory_hook) {
         thrmgr_group_release(group);
         thrmgr_destroy(pool);
     }
+}
+
+TEST(the_memory_hook_keeps_a_job_from_ending_though_the_next_is_queued) {
+    gate_t start = {0};
+    gate_t hook = {0};
+    struct cl_engine engine = {.total = 1, .gate = &hook};
+    threadpool_t *pool = pool_new(1, 4);
+    actor_t job = {0};
+    actor_t next = {0};
+    actor_t reporter = {0};
+    hold_workers(pool, &start, 1);
+    submit(pool, actor_job(&job));
+    submit(pool, actor_job(&next));
+    gate_open(&start);
+    actor_do(&job, call_function(set_engine, &engine));
+    actor_start_thread(&reporter);
+    actor_begin(&reporter, call_function(make_report, NULL));
+    counter_wait(&hook.arrived, 1);
+    actor_finish(&job);
+    WAIT_UNTIL(thread_is_waiting(job.tid) || actor_has_started(&next));
+    assert_int_equal(stats_of(pool).completed, 1);
+    gate_open(&hook);
+    actor_finish(&reporter);
+    actor_finish(&next);
+    thrmgr_destroy(pool);
 }
 
 /* Frees its own name, and each string and engine the moment the library is done with it. */
