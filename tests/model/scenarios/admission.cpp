@@ -90,6 +90,34 @@ SCENARIO(admission_passes_the_turn_on_when_a_producer_gives_up) {
     thrmgr_destroy(pool);
 }
 
+SCENARIO(admission_lets_in_the_next_in_line_though_the_pool_stays_nearly_full) {
+    rely_on_timers(kMillisecond);
+    threadpool_t *pool = make_pool(1, 4);
+    std::array<Held, 4> held;
+    std::array<Job, 3> jobs;
+    Tally entered;
+    const auto enter = [&](Job &job) {
+        job.submit(pool);
+        entered.add();
+    };
+    for (Held &each : held) each.submit(pool);
+    {
+        const Host first([&] { enter(jobs[0]); });
+        const Host second([&] { enter(jobs[1]); });
+        settle();
+        held[0].let_go.add();
+        entered.await(1);
+        const Host newcomer([&] { enter(jobs[2]); });
+        if (maybe()) settle();
+        held[1].let_go.add();
+        entered.await(2);
+        held[2].let_go.add();
+        held[3].let_go.add();
+    }
+    for (const Job &job : jobs) job.ended.await();
+    thrmgr_destroy(pool);
+}
+
 SCENARIO(admission_lets_jobs_submit_to_their_own_full_pool) {
     conditions.stacks_are_half_used = choose(3) == 0;
     threadpool_t *pool = make_pool(one_or_two(), 2);

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "model/scenarios/support.hpp"
+#include "sys/hooks.hpp"
 
 using namespace model;
 
@@ -26,6 +27,8 @@ struct Meeting {
     };
     std::array<Job, 3> jobs{Job(meet), Job(meet), Job(meet)};
 };
+
+bool may_lack_thread(int result) { return result == 0 || result == ENOMEM; }
 
 } // namespace
 
@@ -124,10 +127,37 @@ SCENARIO(workers_that_fail_to_start_strand_no_accepted_job) {
     std::array<Job, 4> jobs;
     for (Job &job : jobs) {
         const int result = job.offer(pool);
-        EXPECT(result == 0 || result == ENOMEM);
+        EXPECT(may_lack_thread(result));
         if (result == 0) job.ended.await();
     }
     thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_that_fail_to_start_another_may_submit_from_the_log_hook) {
+    struct Reaction {
+        threadpool_t *pool = make_pool(2, 8, kIdleSeconds);
+        Tally warnings;
+        std::array<Job, 2> jobs;
+    } reaction;
+    thrmgr_hooks_t hooks{};
+    hooks.context = &reaction;
+    hooks.log_level = THRMGR_LOG_WARNING;
+    hooks.log = [](void *context, int /*level*/, const char * /*message*/) {
+        Reaction &self = *static_cast<Reaction *>(context);
+        self.warnings.add();
+        if (self.warnings.value() != 1) return;
+        jobgroup_t *group = thrmgr_group_new();
+        for (Job &job : self.jobs) EXPECT(may_lack_thread(job.offer(self.pool, group)));
+        thrmgr_group_release(group);
+    };
+    EXPECT(thrmgr::sys::set_hooks(hooks) == 0);
+    std::array<Job, 2> jobs;
+    jobs[0].submit(reaction.pool);
+    conditions.starts_may_fail = true;
+    EXPECT(may_lack_thread(jobs[1].offer(reaction.pool)));
+    EXPECT(thrmgr_drain(reaction.pool, THRMGR_FOREVER) == 0);
+    thrmgr_destroy(reaction.pool);
+    EXPECT(thrmgr::sys::set_hooks({}) == 0);
 }
 
 SCENARIO(workers_in_a_slow_stop_hook_hold_up_no_job) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstdint>
 #include <type_traits>
 
@@ -138,4 +139,12 @@ T &per_thread() {
     return values[model::this_thread()];
 }
 
+struct ErrorNumber {
+    int value;
+};
+
 } // namespace thrmgr::sys
+
+// The model's threads all run on one real thread, and would share its errno.
+#undef errno
+#define errno (::thrmgr::sys::per_thread<::thrmgr::sys::ErrorNumber>().value)
