@@ -28,7 +28,7 @@ typedef struct thrmgr_hooks {
     size_t size;   /**< The caller's `sizeof` of this struct. */
     void *context; /**< Passed to each hook. */
     int log_level; /**< The least severe level to log. Default: THRMGR_LOG_WARNING. */
-    /** Gets one line, without a newline. */
+    /** Gets one line, without a newline. Must not wait for a pool's work. */
     void (*log)(void *context, int level, const char *message);
     /** Returns non-zero once the host is shutting down. */
     int (*should_exit)(void *context);
