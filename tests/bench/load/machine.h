@@ -3,12 +3,15 @@
 
 #include <sys/types.h>
 
+#include <vector>
+
 namespace bench {
 
 enum class Machine {
     kWhole,
     kOneCpu,
     kBusyNeighbour, // another process spins on one of the CPUs
+    kOverloaded,    // or one on each
 };
 
 // Construct it before any thread starts, since threads inherit the CPU mask.
@@ -20,7 +23,7 @@ public:
     ~MachineShare();
 
 private:
-    pid_t neighbour_ = 0;
+    std::vector<pid_t> neighbours_;
 };
 
 } // namespace bench

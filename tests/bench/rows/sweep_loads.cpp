@@ -109,16 +109,23 @@ private:
     }
 
     void machines() {
-        for (const Machine machine : {Machine::kOneCpu, Machine::kBusyNeighbour}) {
-            const bool pinned = machine == Machine::kOneCpu;
-            const std::string name = pinned ? "one-cpu/" : "neighbour/";
-            const std::string where = pinned ? ", on one CPU" : ", beside a busy process";
+        struct Setting {
+            Machine machine;
+            std::string name, where;
+        };
+        for (const auto &[machine, name, where] :
+             {Setting{Machine::kOneCpu, "one-cpu/", ", on one CPU"},
+              Setting{Machine::kBusyNeighbour, "neighbour/", ", beside a busy process"},
+              Setting{Machine::kOverloaded, "overloaded/",
+                      ", beside a busy process on each CPU"}}) {
             for (const Workload &workload : empty_job_workloads()) {
                 add(name + workload.name, workload.description + where,
                     {.pool = workload.load.pool, .jobs = kJobs, .machine = machine});
             }
-            add(name + "queue-1", "Empty jobs" + where,
-                {.pool = sized(1, 4, 1), .jobs = 2000, .machine = machine});
+            for (const int queue_max : {1, 8}) {
+                add(name + "queue-" + std::to_string(queue_max), "Empty jobs" + where,
+                    {.pool = sized(1, 4, queue_max), .jobs = 2000, .machine = machine});
+            }
             add(name + "10us", "10 us jobs" + where,
                 {.pool = sized(1, 10, 100),
                  .jobs = 10'000,
