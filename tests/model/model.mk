@@ -13,7 +13,7 @@ MODEL_ROOT := thrmgr
 MODEL_OUT := $(BUILD)/model
 
 MODEL_LIBRARY := $(patsubst $(MODEL_ROOT)/%,%,$(wildcard $(MODEL_ROOT)/pool/*.cpp)) \
-    $(addprefix sys/,lock.cpp parking.cpp hooks.cpp escape.cpp) \
+    $(addprefix sys/,lock.cpp parking.cpp spin.cpp hooks.cpp escape.cpp) \
     $(addprefix api/,boundary.cpp classic.cpp exclusive.cpp group.cpp pool.cpp)
 MODEL_SCENARIOS := $(sort $(wildcard tests/model/scenarios/*.cpp)) tests/model/shim/system.cpp
 MODEL_OBJECTS := $(MODEL_LIBRARY:%=$(MODEL_OUT)/library/%.o) $(MODEL_SCENARIOS:%=$(MODEL_OUT)/%.o) \

@@ -2,6 +2,7 @@
 
 #include "pool/pool.hpp"
 #include "sys/hooks.hpp"
+#include "sys/spin.hpp"
 
 namespace thrmgr {
 
@@ -152,11 +153,13 @@ void Worker::serve() {
         }
         const bool took = queue.exchange(turn, true);
         if (turn.ended_in != nullptr) Group::act_on(turn.news, turn.ended_in);
-        if (turn.alarms != 0 || (took && is_lookout)) [[unlikely]] {
+        // The job may block, so somebody else has to watch the queue from now on.
+        const bool needs_lookout =
+            took && std::exchange(is_lookout, false) && queue.uncover_unless_work();
+        if (turn.alarms != 0 || needs_lookout) [[unlikely]] {
             const Nanos before = sys::now();
             pool.raise(turn.alarms);
-            // The job may block, so somebody else has to watch the queue from now on.
-            if (took && is_lookout) pool.workforce().replace_lookout(*this);
+            if (needs_lookout) pool.workforce().replace_lookout(*this);
             meter.exclude(sys::now() - before);
             now = 0;
         }
@@ -222,12 +225,13 @@ bool Worker::spin(Nanos since, bool was_streaming) {
     const std::uint64_t exhausted = queue.exhausted_mark();
     Nanos spent = was_streaming ? sys::now() - since : 0;
     bool settled = false;
+    sys::LateSpin late;
     for (int polls = 1; spent < kSpinTime; ++polls) {
         if (queue.arrival_mark() != exhausted) break;
-        if (settled) {
-            sys::yield();
-        } else {
+        if (!settled) {
             sys::relax();
+        } else if (!late.step()) {
+            return false;
         }
         if (!settled && polls % kPollsPerClockRead != 0) continue;
         spent = sys::now() - since;
@@ -237,6 +241,7 @@ bool Worker::spin(Nanos since, bool was_streaming) {
         }
     }
     if (spent >= kSpinTime) return false;
+    late.note_success();
     yielding_spins = settled ? yielding_spins + 1 : 0;
     if (yielding_spins == kYieldingSpinsPerSleep) {
         yielding_spins = 0;

@@ -99,8 +99,6 @@ void Workforce::summon(Summons &summons) {
 // work in the waker's hands must not wait for that. So whichever of the two comes to the mutex
 // first runs that work, and the other is the lookout.
 void Workforce::replace_lookout(Worker &worker) {
-    worker.is_lookout = false;
-    if (!queue_.uncover_unless_work()) return;
     {
         Summons summons(pool_);
         const Guard guard(mutex_);

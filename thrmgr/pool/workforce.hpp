@@ -72,8 +72,8 @@ public:
 
     void report_for_duty(Worker &worker);
 
-    // As cover_work, for a lookout that has taken work. With no more work it needs no mutex. The
-    // worker may come back with an empty turn, and as the lookout still.
+    // As cover_work, for a lookout that has taken work and stood down. The worker may come back
+    // with an empty turn, and as the lookout again.
     void replace_lookout(Worker &worker);
 
     // Only one worker spins at a time.

@@ -4,6 +4,7 @@
 #include "pool/cancel.hpp"
 #include "pool/group_wait.hpp"
 #include "scheduler/scheduler.hpp"
+#include "sys/spin.hpp"
 
 namespace thrmgr {
 
@@ -178,13 +179,15 @@ Scheduler::Outlook Scheduler::watch() {
 
 int Scheduler::await_news() {
     const Nanos since = sys::now();
+    sys::LateSpin late;
     for (int looks = 0; spinning_pays_; ++looks) {
-        if (beacon_.shows(kNews | kStop)) return 0;
+        if (beacon_.shows(kNews | kStop)) {
+            late.note_success();
+            return 0;
+        }
         if (looks < kLooksBeforeYield) {
             sys::relax();
-        } else if (sys::now() - since < kSpinTime) {
-            sys::yield();
-        } else {
+        } else if (sys::now() - since >= kSpinTime || !late.step()) {
             break;
         }
     }

@@ -62,6 +62,8 @@ inline void relax() {
 
 inline void yield() { sched_yield(); }
 
+inline unsigned current_cpu() { return static_cast<unsigned>(sched_getcpu()); }
+
 class LOCKABLE Mutex {
 public:
     void lock() ACQUIRE() { pthread_mutex_lock(&mutex_); }

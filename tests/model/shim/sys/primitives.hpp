@@ -85,6 +85,7 @@ inline Nanos coarse_tick() { return 4 * kMillisecond; }
 inline Nanos coarse_now() { return now() / coarse_tick() * coarse_tick(); }
 // A pause changes nothing that the next step would not.
 inline void relax() {}
+inline unsigned current_cpu() { return 0; }
 
 struct [[maybe_unused]] NoCancel {};
 
