@@ -153,6 +153,21 @@ TEST(stop_and_close_cancel_a_round_which_a_drain_does_not_wait_for) {
     }
 }
 
+/* The idle strands keep the close busy between cancelling the round and reaching its job. */
+TEST(no_round_follows_one_that_a_discard_has_cancelled) {
+    static thrmgr_strand_t *idle[20000];
+    threadpool_t *pool = pool_new(1, 0);
+    for (size_t i = 0; i < COUNT_OF(idle); i++) idle[i] = strand_new(pool, 1);
+    service_t service = {.round = job_of(run_until_cancelled, NULL)};
+    start(&service, pool, 0);
+    counter_wait(&service.rounds, 1);
+    assert_int_equal(thrmgr_close(pool, THRMGR_DISCARD), 0);
+    stop(&service);
+    assert_int_equal(counter_get(&service.rounds), 1);
+    for (size_t i = 0; i < COUNT_OF(idle); i++) thrmgr_strand_release(idle[i]);
+    thrmgr_destroy(pool);
+}
+
 static void stop_own(void *service) {
     EXPECT_EQ(thrmgr_regular_stop(((service_t *)service)->regular), 0);
     EXPECT_EQ(thrmgr_cancelled(), 1);

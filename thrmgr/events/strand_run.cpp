@@ -17,10 +17,11 @@ bool Strand::has_event() {
 
 bool Strand::has_handler_ready() { return ending_ && droppers_ == 0 && handlers_ != nullptr; }
 
-// The events of a discarding pool are left for the closer, who drops them and calls resume.
+// The events and callbacks of a discarding pool are left for the closer, who drops or ends them and
+// calls resume.
 bool Strand::has_work() {
-    if (has_event()) return !pool_->clients().are_discarding();
-    return !due_.empty() || has_handler_ready();
+    if (has_event() || !due_.empty()) return !pool_->clients().are_discarding();
+    return has_handler_ready();
 }
 
 bool Strand::is_spent() {
@@ -73,7 +74,8 @@ bool Strand::step_aside() {
     std::unique_ptr<Handler> handler;
     {
         const Guard guard(head_lock_);
-        if (!due_.empty() && due_.front()->ticket_ == head_.position()) {
+        if (!due_.empty() && due_.front()->ticket_ == head_.position() &&
+            !pool_->clients().are_discarding()) {
             source = due_.front();
             due_.remove(*source);
             awaited = source->awaited_;
