@@ -243,6 +243,34 @@ TEST(of_two_waits_that_cannot_fail_the_one_with_a_queued_job_runs_it) {
     thrmgr_destroy(second);
 }
 
+/* The outsider's job holds a place, but nothing would tell the worker if that job waited for it. */
+TEST(a_worker_does_not_wait_for_room_from_a_job_that_an_outsider_runs) {
+    threadpool_t *gated = pool_new(1, 8);
+    threadpool_t *full = pool_new(1, 2);
+    jobgroup_t *group = thrmgr_group_new();
+    actor_t worker = {0};
+    actor_t holder = {0};
+    actor_t guest = {0};
+    tally_t tally = {0};
+    actor_start_job(&worker, full, NULL);
+    actor_start_thread(&holder);
+    assert_int_equal(actor_do(&holder, call_exclusive_begin(gated, THRMGR_FOREVER)), 0);
+    submit(gated, in_group(group, job_of(do_nothing, NULL)));
+    submit(full, in_group(group, actor_job(&guest)));
+    actor_begin(&holder, call_function(wait_for_all, group));
+    actor_wait_started(&guest);
+
+    assert_int_equal(actor_do(&worker, call_submit(full, tally_job(&tally), THRMGR_FOREVER)), 0);
+    assert_tally(&tally, 1, 0);
+    actor_finish(&guest);
+    actor_result(&holder);
+    assert_int_equal(actor_do(&holder, call_exclusive_end(gated)), 0);
+    actor_finish(&holder);
+    actor_finish(&worker);
+    thrmgr_destroy(gated);
+    thrmgr_destroy(full);
+}
+
 TEST(a_job_that_the_exclusive_holder_needs_runs_when_no_wait_can_fail) {
     threadpool_t *gated = pool_new(1, 8);
     threadpool_t *other = pool_new(1, 8);

@@ -274,11 +274,21 @@ void Admission::Stall::count(int step) {
     const Load as_stalled = worker_.blocked_depth + worker_.inline_depth != 0 ? load : 0;
     const Load more_blocked = as_blocked - std::exchange(worker_.counted_as_blocked, as_blocked);
     const Load more_stalled = as_stalled - std::exchange(worker_.counted_as_stalled, as_stalled);
-    Admission &admission = worker_.pool.admission();
-    // Of two workers that stall at once, the later acquires what the earlier released. So it counts
-    // the earlier as stalled, and finds it in the line if it is there.
-    admission.blocked_.fetch_add(more_blocked, std::memory_order_acq_rel);
-    admission.stalled_.fetch_add(more_stalled, std::memory_order_acq_rel);
+    worker_.pool.admission().add_load(more_blocked, more_stalled);
+}
+
+Admission::Guest::Guest(Admission &admission) : admission_(admission) {
+    admission.add_load(kPlace, kPlace);
+    admission.wake_workers();
+}
+
+Admission::Guest::~Guest() { admission_.add_load(-kPlace, -kPlace); }
+
+// Of two workers that stall at once, the later acquires what the earlier released. So it counts the
+// earlier as stalled, and finds it in the line if it is there.
+void Admission::add_load(Load blocked, Load stalled) {
+    blocked_.fetch_add(blocked, std::memory_order_acq_rel);
+    stalled_.fetch_add(stalled, std::memory_order_acq_rel);
 }
 
 } // namespace thrmgr

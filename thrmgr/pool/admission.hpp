@@ -57,6 +57,19 @@ public:
         Cause cause_;
     };
 
+    // Marks the place of a job that a thread from outside runs. The pool is not told when that
+    // thread blocks, so its workers must not count on the place coming free.
+    class Guest {
+    public:
+        explicit Guest(Admission &admission);
+        ~Guest();
+        Guest(const Guest &) = delete;
+        Guest &operator=(const Guest &) = delete;
+
+    private:
+        Admission &admission_;
+    };
+
 private:
     class Waiter;
     struct Place {
@@ -72,6 +85,7 @@ private:
     int try_admit(Submission &submission, sys::Deadline &deadline, int first_try);
     int offer(Submission &submission, Queue::Offer how);
     bool others_can_make_room(Worker &worker, thrmgr_lane_t lane, bool behind_others = false);
+    void add_load(std::int64_t blocked, std::int64_t stalled);
     int overflow(Submission &submission, Worker &worker);
 
     Pool &pool_;
@@ -83,7 +97,7 @@ private:
     Atomic<int> waiting_{0};
     Atomic<int> workers_waiting_{0};
 
-    // Sums over workers; see Load.
+    // Sums over workers and guests; see Load.
     Atomic<std::int64_t> blocked_{0};
     Atomic<std::int64_t> stalled_{0}; // blocked, or running a job outside the bound
     Atomic<std::uint64_t> refused_{0};

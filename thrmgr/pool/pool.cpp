@@ -149,6 +149,7 @@ void Pool::run_nested(Turn &turn) noexcept {
     if (Worker *worker = Caller::self().worker_of(*this)) {
         worker->run(turn.job, turn.group, sys::coarse_now(), holds_place);
     } else {
+        const Admission::Guest guest(admission_);
         Frame frame(*this, turn.group, turn.job.name);
         frame.group_to_end = &turn.group;
         frame.holds_place = holds_place;
