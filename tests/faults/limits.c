@@ -1,6 +1,7 @@
 /* The kernel's own limits on address space, threads and descriptors, set in a child process. */
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "faults.h"
 #include "stress/footprint.h"
@@ -23,7 +24,8 @@ static void limit(int resource, rlim_t value) {
 
 static bool lift_limit(void) {
     set_limit(original.rlim_cur);
-    if (was_root) EXPECT_EQ(setresuid(0, 0, 0), 0);
+    /* For this thread alone: glibc's call can deadlock with another's failing pthread_create. */
+    if (was_root) EXPECT_EQ(syscall(SYS_setresuid, 0, 0, 0), 0);
     return met_refusal();
 }
 
