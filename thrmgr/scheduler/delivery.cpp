@@ -11,9 +11,8 @@ namespace thrmgr {
 namespace {
 
 // About the cost of a sleep and a wake-up, so spinning wastes no more than sleeping would.
-constexpr Nanos kSpinTime = 20 * sys::kMicrosecond;
-// After this many looks the worker may be waiting for this very CPU.
-constexpr int kLooksBeforeYield = 64;
+constexpr sys::Spin kSpinForNews{
+    .pauses_per_look = 1, .looks_before_yield = 64, .time = 20 * sys::kMicrosecond};
 
 // An exception ends the process, as in a job. The unwinding of pthread_exit, which is no C++
 // exception, goes through.
@@ -179,21 +178,11 @@ Scheduler::Outlook Scheduler::watch() {
 
 int Scheduler::await_news() {
     const Nanos since = sys::now();
-    sys::LateSpin late;
-    for (int looks = 0; spinning_pays_; ++looks) {
-        if (beacon_.shows(kNews | kStop)) {
-            late.note_success();
-            return 0;
-        }
-        if (looks < kLooksBeforeYield) {
-            sys::relax();
-        } else if (sys::now() - since >= kSpinTime || !late.step()) {
-            break;
-        }
-    }
+    const auto has_news = [this] { return beacon_.shows(kNews | kStop); };
+    if (spinning_pays_ && (has_news() || kSpinForNews.until(has_news))) return 0;
     sys::Deadline forever = sys::Deadline::forever();
     const int result = CompletionWait(*this).block(this, forever);
-    spinning_pays_ = sys::now() - since < 2 * kSpinTime;
+    spinning_pays_ = sys::now() - since < 2 * kSpinForNews.time;
     return result;
 }
 
