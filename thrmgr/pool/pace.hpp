@@ -10,8 +10,8 @@ namespace thrmgr {
 
 class alignas(sys::kApart) Pace {
 public:
-    // The longest that either side of a stream keeps away from the other. A pause is about as long
-    // as a short job.
+    // The longest that a worker keeps away from a stream's producer. A pause is about as long as a
+    // short job.
     static constexpr int kMostPauses = 512;
 
     // One worker's measurement, over a window of jobs so that the clock is read rarely.
