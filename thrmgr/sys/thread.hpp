@@ -7,6 +7,7 @@
 #include <array>
 #include <cfenv>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
