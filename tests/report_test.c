@@ -391,6 +391,51 @@ TEST(names_are_cut_at_the_stated_lengths) {
     solo_end(&solo);
 }
 
+TEST(a_name_is_one_word_and_never_that_of_an_idle_worker) {
+    static const char *const cases[][2] = {{"resize image", "resize_image"},
+                                           {"shard 7000", "shard_7000"},
+                                           {" 1 ", "_1_"},
+                                           {" ", "_"},
+                                           {"", "N/A"},
+                                           {"42", "42"},
+                                           {"END", "END"},
+                                           {"IDLE", "IDLE_"},
+                                           {"IDLE 9", "IDLE_9"}};
+    solo_t solo;
+    solo_start(&solo);
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        char pattern[64];
+        (void)snprintf(pattern, sizeof pattern, "\n\t%s " SECONDS " /a file\n", cases[i][1]);
+        set_task(&solo.job, "/a file", cases[i][0]);
+        assert_matches(report(), pattern);
+    }
+    solo_end(&solo);
+}
+
+TEST(a_long_file_name_keeps_its_end_and_no_cut_splits_a_character) {
+    /* Each character, and a pattern for how the report shows it. */
+    static const char *const cases[][2] = {{"x", "x"}, {"é", "é"},        {"€", "€"},
+                                           {"😀", "😀"}, {"\n", "\\\\x0a"}, {"\x80", "\\\\x80"}};
+    static char name[5000];
+    solo_t solo;
+    solo_start(&solo);
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        for (int shift = 0; shift < 4; shift++) {
+            const char *padding = &"---"[shift];
+            char pattern[128];
+            char *end = stpcpy(name, padding);
+            for (int count = 0; count < 1000; count++) end = stpcpy(end, cases[i][0]);
+            stpcpy(stpcpy(end, padding), "/end");
+            set_task(&solo.job, name, name);
+            (void)snprintf(pattern, sizeof pattern,
+                           "\n\t%s(%s){30,} " SECONDS " (%s){180,}%s/end\n", padding, cases[i][1],
+                           cases[i][1], padding);
+            assert_matches(report(), pattern);
+        }
+    }
+    solo_end(&solo);
+}
+
 TEST(numbers_ignore_the_locale) {
     threadpool_t *pool = thrmgr_new(1, 1000, 8, do_nothing);
     gate_t gate = {0};

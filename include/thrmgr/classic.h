@@ -17,10 +17,10 @@
 extern "C" {
 #endif
 
-/** The bytes of a job's name or command that statistics keep. */
+/** The bytes of a job's name or command that statistics keep, from its start. */
 #define THRMGR_COMMAND_LIMIT 127
 
-/** The bytes of a job's file name that statistics keep. */
+/** The bytes of a job's file name that statistics keep, from its end. */
 #define THRMGR_FILENAME_LIMIT 767
 
 /** How long thrmgr_printstats() waits for a reader, in all. */
@@ -97,8 +97,10 @@ THRMGR_API void thrmgr_wait_for_threads(threadpool_t *pool);
 
 /**
  * @brief Says in the statistics what the calling job is doing. Off a worker it does nothing.
- * @param filename Copied, and cut at THRMGR_FILENAME_LIMIT bytes. NULL for none.
- * @param command Copied, and cut at THRMGR_COMMAND_LIMIT bytes. NULL keeps the command and its
+ *
+ * Both texts are copied. One that is too long is cut between UTF-8 characters.
+ * @param filename Its last THRMGR_FILENAME_LIMIT bytes are kept. NULL for none.
+ * @param command Its first THRMGR_COMMAND_LIMIT bytes are kept. NULL keeps the command and its
  * start time.
  */
 THRMGR_API void thrmgr_setactivetask(const char *filename, const char *command);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "sys/escape.hpp"
 #include "sys/parking.hpp"
 
 namespace thrmgr {
@@ -12,11 +13,14 @@ using sys::Guard;
 
 namespace {
 
+// `cut` picks the part to keep of a text that does not fit.
 template <std::size_t kSize>
-void copy_text(std::array<char, kSize> &to, const char *text) {
+void copy_text(std::array<char, kSize> &to, const char *text,
+               std::string_view (*cut)(std::string_view, std::size_t)) {
+    if (text == nullptr) text = "";
     // memccpy reads no further than the terminator, and copies in one pass.
-    if (memccpy(to.data(), text != nullptr ? text : "", '\0', kSize - 1) == nullptr)
-        to.back() = '\0';
+    if (memccpy(to.data(), text, '\0', kSize) == nullptr)
+        to[cut(text, kSize - 1).copy(to.data(), kSize - 1)] = '\0';
 }
 
 } // namespace
@@ -37,7 +41,7 @@ void Activity::begin_labelled(Label &label, const char *name, sys::Nanos started
         return;
     }
     show_blank(label);
-    copy_text(label.command, name);
+    copy_text(label.command, name, sys::start_of);
 }
 
 void Activity::end_labelled(Saved saved) {
@@ -50,9 +54,9 @@ void Activity::end_labelled(Saved saved) {
 void Activity::set_task(Label &label, const char *file, const char *command) {
     const Guard guard(lock_);
     if (label_ != &label) show_blank(label);
-    copy_text(label.file, file);
+    copy_text(label.file, file, sys::end_of);
     if (command == nullptr) return;
-    copy_text(label.command, command);
+    copy_text(label.command, command, sys::start_of);
     label.since = sys::coarse_now();
 }
 

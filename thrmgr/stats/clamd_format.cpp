@@ -23,10 +23,13 @@ std::string mebibytes(std::size_t bytes) {
     return fixed(static_cast<double>(bytes) / (1U << 20U), 3) + 'M';
 }
 
-template <std::size_t kWidth>
-std::string one_line(const std::string &text) {
-    std::array<char, kWidth> buffer{};
-    return std::string(sys::escape(text, buffer));
+// clamdtop ends the command at its first space, and a person takes IDLE for a worker at rest.
+std::string_view command_word(const WorkerSnapshot &worker, std::span<char> room) {
+    if (!worker.busy) return "IDLE";
+    const std::string_view word = sys::escape(worker.command, room);
+    std::ranges::replace(room.first(word.size()), ' ', '_');
+    if (word == "IDLE") return "IDLE_";
+    return word.empty() ? "N/A" : word;
 }
 
 std::string queue_line(const PoolSnapshot &pool) {
@@ -42,11 +45,10 @@ std::string queue_line(const PoolSnapshot &pool) {
 }
 
 std::string worker_line(const WorkerSnapshot &worker) {
-    const std::string command = !worker.busy             ? "IDLE"
-                                : worker.command.empty() ? "N/A"
-                                                         : worker.command;
-    return '\t' + one_line<kCommandWidth>(command) + ' ' + seconds(worker.age) + ' ' +
-           one_line<kFileWidth>(worker.file) + '\n';
+    std::array<char, kCommandWidth> command{};
+    std::array<char, kFileWidth> file{};
+    return '\t' + std::string(command_word(worker, command)) + ' ' + seconds(worker.age) + ' ' +
+           std::string(sys::escape_end(worker.file, file)) + '\n';
 }
 
 std::string pool_block(const PoolSnapshot &pool, bool primary) {

@@ -1,5 +1,6 @@
 #include "sys/escape.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace thrmgr::sys {
@@ -26,6 +27,16 @@ std::size_t printable_length(std::string_view text) {
     return code >= kLeast[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
 }
 
+constexpr std::size_t kEscapedLength = 4; // of \xNN
+
+// Whether a cut before that byte splits a character, which has at most three bytes after its first.
+bool splits_character(std::string_view text, std::size_t cut) {
+    for (std::size_t back = 1; back <= std::min<std::size_t>(cut, 3); ++back) {
+        if (printable_length(text.substr(cut - back)) > back) return true;
+    }
+    return false;
+}
+
 } // namespace
 
 std::string_view escape(std::string_view text, std::span<char> out) {
@@ -34,7 +45,7 @@ std::string_view escape(std::string_view text, std::span<char> out) {
     while (!text.empty()) {
         const std::size_t length = printable_length(text);
         const auto byte = static_cast<unsigned char>(text.front());
-        const std::array<char, 4> escaped{'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xfU]};
+        const std::array escaped{'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xfU]};
         const std::string_view piece =
             length != 0 ? text.substr(0, length) : std::string_view(escaped.data(), escaped.size());
         if (piece.size() > out.size() - used) break;
@@ -42,6 +53,32 @@ std::string_view escape(std::string_view text, std::span<char> out) {
         text.remove_prefix(length != 0 ? length : 1);
     }
     return {out.data(), used};
+}
+
+std::string_view escape_end(std::string_view text, std::span<char> out) {
+    // Takes one character off, and returns its width in the output.
+    const auto take = [](std::string_view &from) {
+        const std::size_t length = printable_length(from);
+        from.remove_prefix(length != 0 ? length : 1);
+        return length != 0 ? length : kEscapedLength;
+    };
+    std::size_t width = 0;
+    for (std::string_view rest = text; !rest.empty();) width += take(rest);
+    while (width > out.size()) width -= take(text);
+    return escape(text, out);
+}
+
+std::string_view start_of(std::string_view text, std::size_t limit) {
+    if (text.size() <= limit) return text;
+    while (splits_character(text, limit)) --limit;
+    return text.substr(0, limit);
+}
+
+std::string_view end_of(std::string_view text, std::size_t limit) {
+    if (text.size() <= limit) return text;
+    std::size_t cut = text.size() - limit;
+    while (splits_character(text, cut)) ++cut;
+    return text.substr(cut);
 }
 
 } // namespace thrmgr::sys
