@@ -16,7 +16,7 @@ hardened-gcc hardened-clang: | $(BEFORE_COMPILING)
 CROSS := aarch64-linux-gnu
 SYSROOT = $(abspath $(BUILD)/aarch64-sysroot)
 CROSS_LIBDIR = $(SYSROOT)/usr/lib/$(CROSS)
-CROSS_SKIP = fork default_pool background $(foreach test,$(CHECK_PROGRAMS:$(BUILD)/%=%), \
+CROSS_SKIP = fork fork_handlers retune default_pool background $(foreach test,$(CHECK_PROGRAMS:$(BUILD)/%=%), \
     $(if $(PKGS.$(test).c)$(PKGS.$(test).cpp),$(notdir $(test:_test=))))
 HOST_SYS_FUTEX = $(shell echo SYS_futex | $(CC) -E -P -include sys/syscall.h - | tail -n 1)
 

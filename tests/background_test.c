@@ -86,14 +86,16 @@ static thrmgr_regular_config_t counting_rounds(counter_t *calls) {
                                      .period_ms = -1};
 }
 
-TEST(the_thread_starts_on_first_use_and_leaves_with_the_last_pool_that_needs_it) {
+TEST(a_pools_thread_starts_on_first_use_and_leaves_with_that_pool) {
     const int descriptor = lowest_free_descriptor();
     const stage_t stages[] = {stage_new(1, 0), stage_new(1, 0)};
     assert_int_equal(background_tid(), -1);
     thrmgr_timer_t *timer = timer_new(stages[0].strand, LONG_MS, 0, do_nothing, NULL);
-    use_a_timer(stages[1].strand);
+    use_a_timer(stages[0].strand);
     const pid_t tid = background_tid();
+    use_a_timer(stages[1].strand);
     stage_end(stages[1]);
+    WAIT_UNTIL(count_threads(is_events_thread) == 1);
     use_a_timer(stages[0].strand);
     assert_true(tid > 0 && background_tid() == tid);
     stage_end(stages[0]);
@@ -143,18 +145,17 @@ static stage_t trap_a_polling_worker(trap_t *trap) {
     return stage;
 }
 
-TEST(a_destroy_joins_the_thread_although_a_worker_of_another_pool_is_polling) {
+TEST(a_destroy_joins_the_thread_although_a_worker_is_polling) {
     const int descriptor = lowest_free_descriptor();
     trap_t trap = {0};
     actor_t destroyer = {0};
     const stage_t stage = trap_a_polling_worker(&trap);
+    thrmgr_strand_release(stage.strand);
     actor_start_thread(&destroyer);
-    actor_block_in(&destroyer, call_destroy(pool_new(1, 0)));
+    actor_block_in(&destroyer, call_destroy(stage.pool));
     gate_open(&trap.gate);
     actor_finish(&destroyer);
     assert_int_equal(lowest_free_descriptor(), descriptor);
-    use_a_timer(stage.strand);
-    stage_end(stage);
 }
 
 static void destroy_a_pool_and_make_a_timer(void *arg) {
@@ -265,7 +266,6 @@ TEST(after_a_fork_old_handles_are_stale_new_ones_work_and_the_parent_carries_on)
 }
 
 TEST(with_no_thread_to_be_had_new_work_is_refused_and_handlers_still_run) {
-    const stage_t other = stage_new(1, 0);
     const stage_t stage = stage_new(1, 0);
     tally_t tally = {0};
     counter_t handled = {0};
@@ -275,7 +275,7 @@ TEST(with_no_thread_to_be_had_new_work_is_refused_and_handlers_still_run) {
     counter_add(&shortage, 1);
     assert_int_equal(thrmgr_timer_create(stage.strand, 0, 0, do_nothing, NULL, &timer), ENOMEM);
     counter_add(&shortage, -1);
-    timer = timer_new(other.strand, -1, 0, do_nothing, NULL);
+    timer = timer_new(stage.strand, -1, 0, do_nothing, NULL);
     counter_add(&shortage, 1);
     capture_logs(THRMGR_LOG_ERROR);
     assert_int_equal(try_post(stage.strand, tally_job(&tally)), ENOMEM);
@@ -288,7 +288,6 @@ TEST(with_no_thread_to_be_had_new_work_is_refused_and_handlers_still_run) {
     assert_int_equal(counter_get(&handled), 1);
     assert_tally(&tally, 0, 0);
     assert_int_equal(thrmgr_timer_destroy(timer), 0);
-    stage_end(other);
 }
 
 TEST(callbacks_that_come_due_with_no_thread_to_be_had_run_once_there_is_one) {

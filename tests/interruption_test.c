@@ -25,6 +25,56 @@ TEST(workers_block_asynchronous_signals_alone_and_leave_the_producers_mask) {
     for (int i = 0; i < COUNT_OF(faults); i++) assert_int_equal(sigismember(&worker, faults[i]), 0);
 }
 
+static void block_signal(int how, int number) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    EXPECT_EQ(pthread_sigmask(how, &one, NULL), 0);
+}
+
+TEST(workers_take_a_profilers_signals_unless_the_pools_creator_blocks_them) {
+    sigset_t worker;
+    block_signal(SIG_BLOCK, SIGVTALRM);
+    threadpool_t *pool = pool_new(1, 4);
+    block_signal(SIG_UNBLOCK, SIGVTALRM);
+    block_signal(SIG_BLOCK, SIGPROF);
+    submit(pool, job_of(read_mask, &worker));
+    thrmgr_destroy(pool);
+    block_signal(SIG_UNBLOCK, SIGPROF);
+    assert_int_equal(sigismember(&worker, SIGPROF), 0);
+    assert_int_equal(sigismember(&worker, SIGVTALRM), 1);
+}
+
+static void exit_with_mask(void *arg) {
+    sigset_t mask;
+    (void)arg;
+    read_mask(&mask);
+    _exit(sigismember(&mask, SIGTERM) || sigismember(&mask, SIGPIPE) ||
+          !sigismember(&mask, SIGUSR2));
+}
+
+static void fork_and_check_mask(void *forks) {
+    EXPECT_EQ(run_in_child(exit_with_mask, NULL), 0);
+    counter_add(forks, 1);
+}
+
+static void fork_from_a_new_pool(void *forks) {
+    threadpool_t *pool = pool_new(1, 4);
+    submit(pool, job_of(fork_and_check_mask, forks));
+    thrmgr_destroy(pool);
+}
+
+TEST(the_child_of_a_job_has_the_mask_of_the_pools_creator) {
+    counter_t forks = {0};
+    block_signal(SIG_BLOCK, SIGUSR2);
+    threadpool_t *pool = pool_new(1, 4);
+    block_signal(SIG_UNBLOCK, SIGUSR2);
+    submit(pool, job_of(fork_and_check_mask, &forks));
+    submit(pool, job_of(fork_from_a_new_pool, &forks));
+    thrmgr_destroy(pool);
+    assert_int_equal(counter_get(&forks), 2);
+}
+
 TEST(a_signal_blocked_after_the_pool_starts_reaches_sigwait) {
     threadpool_t *pool = pool_from((thrmgr_config_t){.min_threads = 3, .max_threads = 4});
     gate_t gate = {0};

@@ -181,6 +181,43 @@ TEST(each_worker_calls_both_thread_hooks_and_is_joined) {
     }
 }
 
+static pthread_key_t slow_key;
+
+static void set_slow_key(void *gate) { EXPECT_EQ(pthread_setspecific(slow_key, gate), 0); }
+
+TEST(a_slow_thread_local_destructor_holds_up_only_its_thread_and_destroy) {
+    gate_t gate = {0};
+    actor_t destroyer = {0};
+    threadpool_t *pool = thrmgr_new(1, 0, 4, do_nothing);
+    assert_int_equal(pthread_key_create(&slow_key, gate_pass), 0);
+    for (int exits = 1; exits <= 3; exits++) {
+        actor_t quick = {0};
+        submit(pool, job_of(set_slow_key, &gate));
+        counter_wait(&gate.arrived, exits);
+        actor_start_job(&quick, pool, NULL);
+        actor_finish(&quick);
+        WAIT_UNTIL(!thread_exists(quick.tid));
+    }
+    actor_start_thread(&destroyer);
+    actor_block_in(&destroyer, call_destroy(pool));
+    gate_open(&gate);
+    actor_finish(&destroyer);
+    assert_int_equal(pthread_key_delete(slow_key), 0);
+}
+
+static void destroy_pool(void *pool) { thrmgr_destroy(pool); }
+
+TEST(a_thread_local_destructor_may_destroy_its_workers_pool) {
+    threadpool_t *pool = thrmgr_new(1, 0, 4, do_nothing);
+    gate_t gate = {0};
+    assert_int_equal(pthread_key_create(&slow_key, destroy_pool), 0);
+    hold_workers(pool, &gate, 1);
+    submit(pool, job_of(set_slow_key, pool));
+    gate_open(&gate);
+    WAIT_UNTIL(pool_count() == 0);
+    assert_int_equal(pthread_key_delete(slow_key), 0);
+}
+
 TEST(destroy_waits_for_a_retired_worker_in_its_stop_hook) {
     gate_t gate = {0};
     actor_t destroyer = {0};

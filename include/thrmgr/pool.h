@@ -6,12 +6,13 @@
  * (or 1). Each lane starts its jobs in order, except for grouped jobs that a job submitted or that
  * a waiting worker runs. While both lanes hold work, four single jobs start per bulk job.
  *
- * Workers start on demand. They block asynchronous signals, and have the CPU affinity, scheduling
- * policy, nice value and floating-point environment of the thread that created the pool.
- * Without privilege, though, a worker keeps a lower priority of the producer that started it.
+ * Workers start on demand. They have the CPU affinity, scheduling policy, nice value and
+ * floating-point environment of the thread that created the pool, less any CPUs or priority that
+ * the whole process has lost since. Without privilege, though, a worker keeps a lower priority of
+ * the producer that started it. They block asynchronous signals, except those of profilers.
  *
- * In the child of a fork, a pool is empty and usable. A child forked from a job must exec or
- * `_exit`.
+ * In the child of a fork, a pool is empty and usable. A child forked from a job has the signal mask
+ * of the pool's creator, and must exec or `_exit`.
  */
 #ifndef THRMGR_POOL_H
 #define THRMGR_POOL_H

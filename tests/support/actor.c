@@ -8,6 +8,7 @@
 
 #include "pools.h"
 #include "suite.h"
+#include "system.h"
 
 static void act(void *arg) {
     actor_t *actor = arg;
@@ -87,21 +88,20 @@ int actor_finish(actor_t *actor) {
     return result;
 }
 
-/* The file holds the number and the arguments of the system call that the thread sleeps in. glibc
- * uses FUTEX_WAIT_BITSET for the waits that count, and FUTEX_WAIT for mutexes, as our gates and the
- * sanitizers' own locks do. */
-bool thread_is_waiting(pid_t tid) {
-    char path[64];
-    char line[256] = "";
-    (void)snprintf(path, sizeof path, "/proc/self/task/%d/syscall", (int)tid);
-    FILE *file = fopen(path, "re");
-    assert_non_null(file);
-    char *rest = fgets(line, sizeof line, file);
-    (void)fclose(file);
-    if (rest == NULL || strtol(line, &rest, 10) != SYS_futex) return false;
+/* The file holds the number and the arguments of the system call that the thread sleeps in. */
+static int futex_operation(pid_t tid) {
+    char line[256];
+    char *rest = read_thread_file(tid, "syscall", line, sizeof line);
+    if (rest == NULL || strtol(line, &rest, 10) != SYS_futex) return -1;
     (void)strtoull(rest, &rest, 16); /* the futex's address */
-    return ((int)strtol(rest, NULL, 16) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+    return (int)strtol(rest, NULL, 16) & FUTEX_CMD_MASK;
 }
+
+/* glibc uses FUTEX_WAIT_BITSET for the waits that count, and FUTEX_WAIT for mutexes, as our gates
+ * and the sanitizers' own locks do. */
+bool thread_is_waiting(pid_t tid) { return futex_operation(tid) == FUTEX_WAIT_BITSET; }
+
+bool thread_is_in_futex(pid_t tid) { return futex_operation(tid) >= 0; }
 
 bool thread_exists(pid_t tid) { return syscall(SYS_tgkill, getpid(), tid, 0) == 0; }
 

@@ -5,6 +5,7 @@
 
 #include "pools.h"
 #include "suite.h"
+#include "system.h"
 
 stage_t stage_new(int max_threads, int strand_queue_max) {
     threadpool_t *pool = pool_new(max_threads, 0);
@@ -57,14 +58,18 @@ thrmgr_timer_t *timer_new(thrmgr_strand_t *strand, int delay_ms, int period_ms, 
     return timer;
 }
 
-/* Timers are queued in order of time, and after the descriptors that were ready before them. */
+/* An events thread that has only just started has no name yet, but is awake. */
+static bool may_have_events_to_queue(pid_t tid) {
+    return tid != current_tid() &&
+           (thread_is_awake(tid) || (is_events_thread(tid) && thread_is_in_futex(tid)));
+}
+
+/* The pause before each look lets the kernel deliver an alarm that is due. */
 void await_background_thread(void) {
-    const stage_t stage = stage_new(1, 0);
-    counter_t fired = {0};
-    thrmgr_timer_t *timer = timer_new(stage.strand, 0, 0, counter_job, &fired);
-    counter_wait(&fired, 1);
-    EXPECT_EQ(thrmgr_timer_destroy(timer), 0);
-    stage_end(stage);
+    for (int calm_looks = 0; calm_looks < 3;) {
+        pause_briefly();
+        calm_looks = count_threads(may_have_events_to_queue) != 0 ? 0 : calm_looks + 1;
+    }
 }
 
 static void append(const struct trail_mark *mark, int letter) {

@@ -1,6 +1,5 @@
 #include "suite.h"
 
-#include <glob.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,6 +10,8 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "system.h"
 
 enum { MAX_TESTS = 256, DEFAULT_TIMEOUT_SECONDS = 30 };
 
@@ -75,26 +76,11 @@ void expect_equal(long long actual, long long expected, const char *text, const 
     print_error("%s:%d: %s is %lld, not %lld\n", file, line, text, actual, expected);
 }
 
-static int count_awake_threads(void) {
-    glob_t threads;
-    int awake = 0;
-    if (glob("/proc/self/task/*/stat", 0, NULL, &threads) != 0) return 0;
-    for (size_t i = 0; i < threads.gl_pathc; i++) {
-        char line[128] = "";
-        FILE *file = fopen(threads.gl_pathv[i], "re");
-        const char *name_end = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-        awake += !name_end || name_end[2] != 'S';
-        if (file) (void)fclose(file);
-    }
-    globfree(&threads);
-    return awake;
-}
-
 /* ASan does not take its allocator's locks across a fork, so a thread that is starting or exiting
  * can leave one locked in the child. A sleeping thread holds none. */
 static void let_other_threads_fall_asleep(void) {
     for (int calm_looks = 0; calm_looks < 2; sched_yield()) {
-        calm_looks = count_awake_threads() > 1 ? 0 : calm_looks + 1;
+        calm_looks = count_threads(thread_is_awake) > 1 ? 0 : calm_looks + 1;
     }
 }
 

@@ -2,6 +2,17 @@
 #ifndef TESTS_SUPPORT_SYSTEM_H
 #define TESTS_SUPPORT_SYSTEM_H
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The start of a thread's file in /proc, or NULL if the thread is gone. */
+char *read_thread_file(pid_t tid, const char *name, char *text, size_t size);
+/* Counts the threads of this process for which `matches` holds; all of them if it is NULL. */
+int count_threads(bool (*matches)(pid_t tid));
+bool thread_is_awake(pid_t tid);
+bool is_events_thread(pid_t tid);
+
 /* Confines the calling thread to the CPU that it is on. */
 void pin_to_one_cpu(void);
 

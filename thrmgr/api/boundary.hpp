@@ -11,7 +11,10 @@
 
 namespace thrmgr::api {
 
-inline Pool &unwrap(threadpool_t *pool) { return *reinterpret_cast<Pool *>(pool); }
+inline Pool &unwrap(threadpool_t *pool) {
+    sys::catch_up_with_fork();
+    return *reinterpret_cast<Pool *>(pool);
+}
 inline Group &unwrap(jobgroup_t *group) { return *reinterpret_cast<Group *>(group); }
 inline threadpool_t *wrap(Pool *pool) { return reinterpret_cast<threadpool_t *>(pool); }
 inline jobgroup_t *wrap(Group *group) { return reinterpret_cast<jobgroup_t *>(group); }

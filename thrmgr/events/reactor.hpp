@@ -1,63 +1,72 @@
-// The background thread, which posts the sources of all pools to their strands when an alarm rings
-// or a descriptor is ready. It runs while any source is enrolled. With none it retires: after a
-// pause, or at once when a pool is destroyed, which then joins it.
+// A pool's events thread, which posts its sources to their strands when an alarm rings or a
+// descriptor is ready. It runs while any source is enrolled. With none it retires: after a pause,
+// or at once when the pool is destroyed, which then joins it.
 //
-// Between alarms the thread works for the Collector, which lives as long as it does.
+// Each pool has its own, so that a pool of low priority can neither pass that on to another pool's
+// workers nor hold a lock that another pool's timers need.
 //
-// Locks are taken in this order: a strand's; a descriptor's or Service::mutex; the alarm lock.
+// Locks are taken in this order: a strand's; a descriptor's or the start mutex; the alarm lock.
 #pragma once
 
 #include "events/collector.hpp"
 #include "events/source.hpp"
+#include "pool/client.hpp"
 #include "sys/thread.hpp"
 
 namespace thrmgr {
 
-// One life of the thread.
-class Reactor {
+class Reactor final : public Service {
 public:
     static constexpr int kNotRunning = -7;
 
+    // Made on first use, and freed with the pool. Null if there is no memory.
+    static Reactor *of(Pool &pool);
+
     // Starts the thread if need be, and keeps it until let_go. Returns 0, ENOMEM, kNoThread or
     // EMFILE.
-    static int hold();
-    static void let_go();
+    int hold();
+    void let_go();
 
     // Keeps the thread until withdraw, and sets the source's alarm. False if it is not running.
-    static bool enrol(Source &source, Nanos alarm);
+    bool enrol(Source &source, Nanos alarm);
     // Marks the source as ended, and clears its alarm.
-    static void withdraw(Source &source);
-
-    // Guards every alarm, and whatever a source keeps in step with its own.
-    static inline constinit sys::SpinLock alarm_lock;
+    void withdraw(Source &source);
 
     // The source, which has not ended, is posted at that time. kNever clears the alarm.
-    static void set_alarm(Source &source, Nanos time) REQUIRES(alarm_lock);
+    void set_alarm(Source &source, Nanos time) REQUIRES(alarm_lock);
+
+    // Guards every alarm, and whatever a source keeps in step with its own.
+    sys::SpinLock alarm_lock;
+    // Its poller is open while any source is enrolled.
+    Collector collector;
 
 private:
-    template <typename Then>
-    static bool enrol_if_running(Then then);
-    static int start();
-    static void dismiss_if_unused();
-    static void reset_after_fork();
+    explicit Reactor(Pool &pool) : pool_(pool) {}
+    ~Reactor() override { thread_.detach(); }
 
-    static bool fetch_events(Worker &worker);
-    static void end_enrolment() REQUIRES(alarm_lock);
+    void dismiss() override;
+    void abandon_after_fork() override;
+    bool fetch_events(Worker &worker) override;
 
+    int start() REQUIRES(start_mutex_);
+    void end_enrolment() REQUIRES(alarm_lock);
     void serve();
     bool nap(sys::Parking &parking);
     bool ring_alarms();
     void wake_by(Nanos time) REQUIRES(alarm_lock);
 
-    Collector collector_;
-    sys::Thread thread_;
-    const Caller *self_ GUARDED_BY(alarm_lock) = nullptr;
-    // The one worker that is fetching reports. The thread outlasts it, and so does this object.
-    const Caller *reliever_ GUARDED_BY(alarm_lock) = nullptr;
+    Pool &pool_; // a running thread holds a reference to it
+    sys::Mutex start_mutex_;
+    sys::Thread thread_; // guarded by start_mutex_
+
+    TimerWheel wheel_ GUARDED_BY(alarm_lock);
+    std::size_t enrolled_ GUARDED_BY(alarm_lock) = 0;
+    bool running_ GUARDED_BY(alarm_lock) = false; // false once the thread is on its way out
+    // A worker is fetching reports, so the poller has to stay open.
+    bool relieved_ GUARDED_BY(alarm_lock) = false;
     // When the poller's alarm rings. It is never after the first alarm, and may be too early.
     Nanos wakes_at_ GUARDED_BY(alarm_lock) = sys::kNever;
     Nanos retires_at_ GUARDED_BY(alarm_lock) = sys::kNever; // counts only with no source enrolled
-    bool retired_ GUARDED_BY(alarm_lock) = false;           // the thread is on its way out, or gone
     Reactor *left_behind_ = nullptr;
 };
 

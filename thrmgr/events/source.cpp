@@ -21,12 +21,13 @@ void Source::let_go() {
 }
 
 int Source::attach(Nanos alarm) {
-    int error = strand_.attach(*this, alarm);
+    reactor_ = Reactor::of(strand_.pool());
+    int error = reactor_ != nullptr ? strand_.attach(*this, alarm) : ENOMEM;
     if (error == Reactor::kNotRunning) {
-        error = Reactor::hold();
+        error = reactor_->hold();
         if (error == 0) {
             error = strand_.attach(*this, alarm);
-            Reactor::let_go();
+            reactor_->let_go();
         }
     }
     if (error != 0) let_go();
@@ -36,9 +37,9 @@ int Source::attach(Nanos alarm) {
 void Source::post() {
     if (strand_.post(*this) == 0) return;
     const Nanos time = sys::now() + kRetryAfter;
-    const Guard guard(Reactor::alarm_lock);
+    const Guard guard(reactor_->alarm_lock);
     // An alarm that is set belongs to a later call of set, which has cancelled this post.
-    if (!ended_ && !is_set()) Reactor::set_alarm(*this, time);
+    if (!ended_ && !is_set()) reactor_->set_alarm(*this, time);
 }
 
 int Source::detach(bool await_callback) {

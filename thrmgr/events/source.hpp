@@ -8,22 +8,22 @@
 #include <cerrno>
 
 #include "events/timer_wheel.hpp"
-#include "pool/birth.hpp"
 #include "pool/frame.hpp"
+#include "sys/fork.hpp"
 
 namespace thrmgr {
 
-class Collector;
+class Reactor;
 class Strand;
 
 class Source : public TimerWheel::Alarm {
-    const Birth birth_; // first, where it fills the padding of the alarm
+    const sys::ForkGeneration generation_; // first, where it fills the padding of the alarm
 
 public:
     Source(const Source &) = delete;
     Source &operator=(const Source &) = delete;
 
-    [[nodiscard]] bool is_stale() const { return birth_.is_stale(); }
+    [[nodiscard]] bool is_stale() const { return generation_.is_stale(); }
 
     // Holds keep the memory. Each let_go is acquired by the last, so every use precedes the free.
     void hold() { holds_.fetch_add(1, std::memory_order_relaxed); }
@@ -56,8 +56,8 @@ protected:
     [[nodiscard]] virtual bool is_drainable() const { return true; }
 
     Strand &strand_;
-    Collector *collector_ = nullptr; // usable from attach until the end
-    const Frame *frame_ = nullptr;   // of the latest callback; the runner's own
+    Reactor *reactor_ = nullptr;   // from attach on
+    const Frame *frame_ = nullptr; // of the latest callback; the runner's own
 
     // Written under the strand's tail lock and the alarm lock and, once the source has been posted,
     // the head lock; read under any of them.

@@ -258,7 +258,7 @@ void Strand::resume() {
 int Strand::attach(Source &source, Nanos alarm) {
     const Guard guard(tail_lock_);
     if (shut_) return ESHUTDOWN;
-    if (!Reactor::enrol(source, alarm)) return Reactor::kNotRunning;
+    if (!source.reactor_->enrol(source, alarm)) return Reactor::kNotRunning;
     if (sources_.empty()) retain();
     sources_.push_back(source);
     return 0;
@@ -288,7 +288,7 @@ int Strand::post(Source &source) {
     const auto withdraw = [&source] {
         if (source.ended_) return;
         source.on_end();
-        Reactor::withdraw(source);
+        source.reactor_->withdraw(source);
     };
     if (!source.was_posted_) {
         withdraw();

@@ -17,8 +17,8 @@
 
 #include "events/event_ring.hpp"
 #include "events/source.hpp"
-#include "pool/birth.hpp"
 #include "pool/pool.hpp"
+#include "sys/fork.hpp"
 
 namespace thrmgr {
 
@@ -31,7 +31,9 @@ public:
     Strand &operator=(const Strand &) = delete;
 
     // No other call may be made on a stale strand.
-    [[nodiscard]] bool is_stale() const { return birth_.is_stale(); }
+    [[nodiscard]] bool is_stale() const { return generation_.is_stale(); }
+
+    [[nodiscard]] Pool &pool() const { return *pool_; }
 
     // References keep the strand open, and each includes a hold. Holds keep only the memory.
     void retain();
@@ -150,7 +152,7 @@ private:
     sys::List<Place> line_ GUARDED_BY(tail_lock_);
     [[no_unique_address]] RingEnd tail_{&only_slot_};
     const std::uint32_t limit_;
-    const Birth birth_;
+    const sys::ForkGeneration generation_;
     sys::SpinLock tail_lock_;
     bool scheduled_ : 1 GUARDED_BY(tail_lock_) = false;
     bool shut_ : 1 GUARDED_BY(tail_lock_) = false;

@@ -24,36 +24,34 @@ int Timer::create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, vo
     return error;
 }
 
-// Among many timers this one is not in the cache. It is read only after the clock and the lock,
-// which would both wait for it. Even a stale timer may take that lock, since a fork makes it anew.
 int Timer::set(int delay_ms, int period_ms) {
     sys::prefetch_whole(*this);
     const Nanos due = time_after(delay_ms);
-    const Guard guard(Reactor::alarm_lock);
     if (is_stale()) return ESTALE;
+    const Guard guard(reactor_->alarm_lock);
     if (has_ended()) return ESHUTDOWN;
     due_ = due;
     period_ = period_ms * sys::kMillisecond;
-    Reactor::set_alarm(*this, due);
+    reactor_->set_alarm(*this, due);
     return 0;
 }
 
 void Timer::make_due(int period_ms) {
     const Nanos now = sys::now();
-    const Guard guard(Reactor::alarm_lock);
+    const Guard guard(reactor_->alarm_lock);
     due_ = now;
     period_ = period_ms * sys::kMillisecond;
-    Reactor::set_alarm(*this, sys::kNever);
+    reactor_->set_alarm(*this, sys::kNever);
 }
 
 // The next alarm is set only here, so a strand that is stuck costs the background thread nothing.
 // The clock is read under the lock, and so is not behind a time that make_due has stored.
 bool Timer::expire() {
-    const Guard guard(Reactor::alarm_lock);
+    const Guard guard(reactor_->alarm_lock);
     const Nanos now = sys::now();
     if (has_ended() || due_ > now) return false;
     due_ = period_ == 0 ? sys::kNever : due_ + ((now - due_) / period_ + 1) * period_;
-    Reactor::set_alarm(*this, due_);
+    reactor_->set_alarm(*this, due_);
     return true;
 }
 

@@ -33,8 +33,8 @@ private:
     void dispatch(Frame &frame) override;
 
     // Until the end, a time other than kNever has an alarm, or a post that is yet to be dispatched.
-    Nanos due_ GUARDED_BY(Reactor::alarm_lock);
-    Nanos period_ GUARDED_BY(Reactor::alarm_lock);
+    Nanos due_ GUARDED_BY(reactor_->alarm_lock);
+    Nanos period_ GUARDED_BY(reactor_->alarm_lock);
 };
 
 } // namespace thrmgr

@@ -4,26 +4,16 @@
 #include <memory>
 #include <new>
 
-#include "events/collector.hpp"
+#include "events/reactor.hpp"
 #include "pool/worker.hpp"
 
 namespace thrmgr {
 
 namespace {
 
-// They outlive every table, since a watch that has ended still takes its lock.
-struct alignas(sys::kCacheLine) NumberLock {
-    sys::Mutex mutex;
-};
-constinit std::array<NumberLock, WatchTable::kStripes> number_locks;
-
 int number_in(std::uint64_t key) { return static_cast<int>(key & UINT32_MAX); }
 
 } // namespace
-
-sys::Mutex &WatchTable::lock_of(int fd) { return number_locks[fd % kStripes].mutex; }
-
-void WatchTable::reset_after_fork() { std::construct_at(&number_locks); }
 
 Watch *WatchTable::find(int fd) const {
     const std::vector<Watch *> &watches = stripes_[fd % kStripes].watches;
@@ -71,6 +61,8 @@ void WatchTable::renew(std::uint64_t key) const {
 Watch::Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg)
     : Source(strand), fd_(fd), fn_(fn), arg_(arg), events_(events) {}
 
+Collector &Watch::collector() const { return reactor_->collector; }
+
 int Watch::create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg,
                   thrmgr_watch_t *&created) {
     auto *watch = new (std::nothrow) Watch(strand, fd, events, fn, arg);
@@ -86,10 +78,10 @@ int Watch::create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, v
 }
 
 int Watch::begin() {
-    const Guard guard(WatchTable::lock_of(fd_));
+    const Guard guard(collector().watches.lock_of(fd_));
     if (closed_) return ESHUTDOWN;
-    WatchTable &table = collector_->watches;
-    const sys::Poller &poller = collector_->poller;
+    WatchTable &table = collector().watches;
+    const sys::Poller &poller = collector().poller;
     key_ = table.new_key(fd_);
     armed_for_ = interest();
     int error = poller.add(fd_, key_, interest());
@@ -107,15 +99,15 @@ int Watch::begin() {
 }
 
 void Watch::on_end() {
-    const Guard guard(WatchTable::lock_of(fd_));
+    const Guard guard(collector().watches.lock_of(fd_));
     if (owns_number()) {
-        collector_->poller.remove(fd_);
-        collector_->watches.enter(fd_, nullptr);
+        collector().poller.remove(fd_);
+        collector().watches.enter(fd_, nullptr);
     }
     closed_ = true;
 }
 
-bool Watch::owns_number() const { return !closed_ && collector_->watches.find(fd_) == this; }
+bool Watch::owns_number() const { return !closed_ && collector().watches.find(fd_) == this; }
 
 sys::Poller::Interest Watch::interest() const {
     return {.read = (wanted() & THRMGR_READ) != 0,
@@ -124,7 +116,7 @@ sys::Poller::Interest Watch::interest() const {
 }
 
 int Watch::arm() {
-    const int error = collector_->poller.arm(fd_, key_, interest());
+    const int error = collector().poller.arm(fd_, key_, interest());
     armed_for_ = error == 0 ? std::optional(interest()) : std::nullopt;
     ignored_report_ = false;
     return error != 0 && error != ENOMEM ? EBADF : error;
@@ -144,7 +136,7 @@ bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
     if (busy_ || wanted() == 0) {
         // The first is often just the answer to what the running callback has sent.
         if (std::exchange(ignored_report_, true) && armed_for_) {
-            collector_->poller.silence(fd_, key_);
+            collector().poller.silence(fd_, key_);
             armed_for_.reset();
         }
         return false;
@@ -160,7 +152,7 @@ bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
 }
 
 int Watch::set(unsigned events) {
-    const Guard guard(WatchTable::lock_of(fd_));
+    const Guard guard(collector().watches.lock_of(fd_));
     if (closed_) return ESHUTDOWN;
     if (!owns_number()) return EBADF;
     spent_ = 0;
@@ -200,7 +192,7 @@ void Watch::dispatch(Frame &frame) {
     if (Worker *worker = Caller::self().worker) worker->has_served_watch = true;
     unsigned ready = 0;
     {
-        const Guard guard(WatchTable::lock_of(fd_));
+        const Guard guard(collector().watches.lock_of(fd_));
         if (!busy_ || !owns_number()) return;
         ready = take_ready();
         calling_ = &frame;
@@ -214,14 +206,14 @@ void Watch::dispatch(Frame &frame) {
 }
 
 void Watch::end_callback(unsigned next) {
-    const Guard guard(WatchTable::lock_of(fd_));
+    const Guard guard(collector().watches.lock_of(fd_));
     calling_ = nullptr;
     busy_ = ignored_report_ = false;
     returned_at_ = sys::now();
     if (!overridden_) events_ = next & kAllEvents;
     if (wanted() == 0 || !owns_number()) return;
     // Arming fails only if the descriptor has been closed, and then there is nothing to wait for.
-    if (armed_for_ != interest() || (!collector_->probes.add(question()) && probe())) arm();
+    if (armed_for_ != interest() || (!collector().probes.add(question()) && probe())) arm();
 }
 
 } // namespace thrmgr

@@ -19,6 +19,7 @@
 
 namespace thrmgr {
 
+class Collector;
 class Watch;
 
 // Finds the watch that a report is for. A report carries a number and a serial, not an address,
@@ -28,8 +29,7 @@ public:
     // Numbers share this many locks.
     static constexpr int kStripes = 64;
 
-    static sys::Mutex &lock_of(int fd);
-    static void reset_after_fork();
+    sys::Mutex &lock_of(int fd) const { return stripes_[fd % kStripes].mutex; }
 
     // The report was collected no earlier than `collected_from`.
     void deliver(const sys::Poller::Report &report, Nanos collected_from);
@@ -44,7 +44,8 @@ public:
 private:
     [[nodiscard]] Watch *find_by_key(std::uint64_t key) const;
 
-    struct Stripe {
+    struct alignas(sys::kCacheLine) Stripe {
+        mutable sys::Mutex mutex;
         std::vector<Watch *> watches;
         std::uint32_t serial = 0;
     };
@@ -68,6 +69,7 @@ private:
 
     Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg);
 
+    [[nodiscard]] Collector &collector() const;
     int begin();
     void dispatch(Frame &frame) override;
     void on_end() override;

@@ -1,5 +1,6 @@
 #include "pool/client.hpp"
 
+#include <memory>
 #include <utility>
 
 namespace thrmgr {
@@ -44,28 +45,11 @@ Client *Clients::hold_after(const Client *client) {
     return next;
 }
 
-void Clients::lock_for_fork() UNCHECKED_LOCKING { lock_.lock(); }
-
-void Clients::unlock_after_fork(bool in_child) UNCHECKED_LOCKING {
-    if (in_child && !list_.empty()) {
-        list_.back()->client_links.next = std::exchange(left_behind, list_.front());
-        list_ = {};
-    }
-    lock_.unlock();
-}
-
-void Service::note_pool_destroyed() {
-    if (const Service *service = installed.load(std::memory_order_relaxed)) {
-        service->pool_destroyed();
-    }
-}
-
-void Service::lock_for_fork() UNCHECKED_LOCKING { mutex.lock(); }
-
-void Service::unlock_after_fork(bool in_child) UNCHECKED_LOCKING {
-    const Service *service = installed.load(std::memory_order_relaxed);
-    if (in_child && service != nullptr) service->reset_after_fork();
-    mutex.unlock();
+void Clients::abandon_after_fork() UNCHECKED_LOCKING {
+    list_.repair_after_fork();
+    if (!list_.empty()) list_.back()->client_links.next = std::exchange(left_behind, list_.front());
+    list_ = {};
+    std::construct_at(&lock_);
 }
 
 } // namespace thrmgr

@@ -45,8 +45,7 @@ public:
         return discarding_.load(std::memory_order_relaxed);
     }
 
-    void lock_for_fork();
-    void unlock_after_fork(bool in_child);
+    void abandon_after_fork();
 
 private:
     Client *hold_after(const Client *client);
@@ -57,22 +56,18 @@ private:
     sys::List<Client, &Client::client_links> list_ GUARDED_BY(lock_);
 };
 
-// The one thing that clients of all pools share: the background thread.
-struct Service {
-    void (*pool_destroyed)();   // with no lock held
-    void (*reset_after_fork)(); // while the child has only one thread
+// What a pool's clients share: its events thread.
+class Service {
+public:
+    virtual ~Service() = default;
+
+    // The pool is destroyed. No lock is held.
+    virtual void dismiss() = 0;
+    // The pool forgets it afterwards.
+    virtual void abandon_after_fork() = 0;
     // Lets a worker that has run dry fetch the next events itself, for a moment. True if there may
     // be work in its queue now.
-    bool (*fetch_events)(Worker &worker);
-
-    // Held across a fork, and by the service while it starts.
-    static inline constinit sys::Mutex mutex;
-    // Set under the mutex, and only ever to one constant.
-    static inline constinit Atomic<const Service *> installed{nullptr};
-
-    static void note_pool_destroyed();
-    static void lock_for_fork();
-    static void unlock_after_fork(bool in_child);
+    virtual bool fetch_events(Worker &worker) = 0;
 };
 
 } // namespace thrmgr

@@ -10,8 +10,8 @@
 
 #include <thrmgr/classic.h>
 
-#include "pool/birth.hpp"
 #include "pool/job.hpp"
+#include "sys/fork.hpp"
 
 namespace thrmgr {
 
@@ -38,7 +38,7 @@ public:
     Group(const Group &) = delete;
     Group &operator=(const Group &) = delete;
 
-    [[nodiscard]] bool is_stale() const { return birth_.is_stale(); }
+    [[nodiscard]] bool is_stale() const { return generation_.is_stale(); }
 
     // The acquire pairs with the release in bind.
     [[nodiscard]] Share *find_share(const Pool &pool) const {
@@ -176,7 +176,7 @@ private:
     }
     News news_near_end() REQUIRES(lock_);
 
-    Birth birth_;
+    sys::ForkGeneration generation_;
     Atomic<Share *> shares_{nullptr};
     Atomic<Kind> kind_{Kind::undecided};
     Atomic<bool> refusing_{false};

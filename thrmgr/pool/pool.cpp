@@ -138,7 +138,7 @@ void Pool::unlist_if_deserted() {
 void Pool::unlist() {
     ending_.store(Ending::over, std::memory_order_release);
     unlist_pool(*this);
-    Service::note_pool_destroyed();
+    if (Service *events = service.load(std::memory_order_acquire)) events->dismiss();
     sys::log(THRMGR_LOG_INFO, "pool %s: destroyed", settings_.name.c_str());
     release();
 }
@@ -173,27 +173,20 @@ void Pool::raise(unsigned alarms) {
     }
 }
 
-void Pool::lock_for_fork() {
-    workforce_.lock_for_fork();
-    queue_.lock_for_fork();
-    clients_.lock_for_fork();
-}
-
-void Pool::unlock_after_fork(bool in_child) {
-    clients_.unlock_after_fork(in_child);
-    queue_.unlock_after_fork();
-    workforce_.unlock_after_fork();
-    if (!in_child) return;
-
-    // Only the settings, the thread limits and whether the pool is closed carry over.
-    const Queue::State state = queue_.state();
-    const Workforce::Census limits = workforce_.census();
+// Only the settings, the thread limits and whether the pool is closed carry over.
+void Pool::repair_after_fork() {
+    clients_.abandon_after_fork();
+    if (Service *events = service.exchange(nullptr, std::memory_order_relaxed))
+        events->abandon_after_fork();
+    const bool queue_is_whole = queue_.unlock_after_fork();
     const std::int64_t holders =
         workforce_.abandon_after_fork() + (queue_.gate_owner() != nullptr ? 1 : 0);
+    const Queue::State state = queue_.state();
+    const Workforce::Census limits = workforce_.census();
     references_.fetch_sub(holders, std::memory_order_relaxed);
     watchdog_.abandon_after_fork();
     drains_.store(0, std::memory_order_relaxed);
-    std::destroy_at(&queue_);
+    if (queue_is_whole) std::destroy_at(&queue_);
     std::construct_at(&queue_, settings_.config.queue_max, pace_, state);
     std::construct_at(&workforce_, *this, limits.min_threads, limits.max_threads);
     std::construct_at(&admission_, *this);

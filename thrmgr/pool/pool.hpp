@@ -101,8 +101,10 @@ public:
     Clients &clients() { return clients_; }
     Watchdog &watchdog() { return watchdog_; }
 
-    void lock_for_fork();
-    void unlock_after_fork(bool in_child);
+    void repair_after_fork();
+
+    // Set once, with release, by the first client that needs it. The pool frees it.
+    Atomic<Service *> service{nullptr};
 
     // The pool list's.
     sys::Links<Pool> links;
@@ -124,7 +126,7 @@ private:
     }
 
     explicit Pool(Settings &&settings);
-    ~Pool() = default;
+    ~Pool() { delete service.load(std::memory_order_relaxed); }
 
     // The stages that only a destroy whose caller cannot wait goes through, and the last of any.
     enum class Ending : std::uint8_t {

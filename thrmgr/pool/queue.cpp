@@ -346,14 +346,11 @@ Queue::Census Queue::census() {
             .active = active_};
 }
 
-void Queue::lock_for_fork() UNCHECKED_LOCKING {
-    tail_lock_.lock();
-    head_lock_.lock();
-}
-
-void Queue::unlock_after_fork() UNCHECKED_LOCKING {
-    head_lock_.unlock();
-    tail_lock_.unlock();
+bool Queue::unlock_after_fork() {
+    const bool is_whole = !tail_lock_.is_held() && !head_lock_.is_held();
+    std::construct_at(&tail_lock_);
+    std::construct_at(&head_lock_);
+    return is_whole;
 }
 
 } // namespace thrmgr

@@ -213,8 +213,8 @@ public:
 
     [[nodiscard]] Census census();
 
-    void lock_for_fork();
-    void unlock_after_fork();
+    // False if a thread that is gone held a lock, so that the lanes may be half changed.
+    bool unlock_after_fork();
 
 private:
     static constexpr std::uint64_t kUnwatched = UINT64_MAX;

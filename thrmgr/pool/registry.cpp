@@ -1,6 +1,7 @@
 #include "pool/registry.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <new>
 
 #include "sys/hooks.hpp"
@@ -17,34 +18,21 @@ constinit sys::Mutex list_mutex;
 constinit sys::List<Pool> pools GUARDED_BY(list_mutex);
 constinit std::uint64_t pools_listed GUARDED_BY(list_mutex) = 0;
 constinit Atomic<Pool *> the_default{nullptr};
-constinit Atomic<bool> watching_forks{false};
 
-// Threads that race to install the handlers may each succeed, so only the outermost call acts.
-struct ForkDepth {
-    int handlers;
-};
-
-// With these locks held, the child gets every list whole, and can free what it does not keep.
-void before_fork() UNCHECKED_LOCKING {
-    if (sys::per_thread<ForkDepth>().handlers++ != 0) return;
-    list_mutex.lock();
-    Service::lock_for_fork();
-    for (Pool &pool : pools) pool.lock_for_fork();
-    sys::lock_hooks_for_fork();
+void repair_after_fork() UNCHECKED_LOCKING {
+    sys::Parking::reset_after_fork();
+    WaitGraph::reset_after_fork();
+    Caller::self().exclusives = nullptr;
+    sys::repair_hooks_after_fork();
+    std::construct_at(&list_mutex);
+    pools.repair_after_fork();
+    for (Pool &pool : pools) pool.repair_after_fork();
 }
 
-void after_fork(bool in_child) UNCHECKED_LOCKING {
-    if (--sys::per_thread<ForkDepth>().handlers != 0) return;
-    if (in_child) {
-        Birth::note_fork();
-        sys::Parking::reset_after_fork();
-        WaitGraph::reset_after_fork();
-        Caller::self().exclusives = nullptr;
-    }
-    sys::unlock_hooks_after_fork(in_child);
-    for (Pool &pool : pools) pool.unlock_after_fork(in_child);
-    Service::unlock_after_fork(in_child);
-    list_mutex.unlock();
+// Handlers that are installed during a fork, as by a host's handler that makes the first pool, miss
+// that fork. If this fails, the first pool or group tries again.
+[[gnu::constructor]] void watch_forks_from_the_start() {
+    sys::repair_after_each_fork(repair_after_fork);
 }
 
 Pool *make_default_pool() try {
@@ -75,7 +63,7 @@ void unlist_pool(Pool &pool) {
 
 std::vector<Pool::Reference> listed_pools() {
     std::vector<Pool::Reference> found;
-    if (!watching_forks.load(std::memory_order_acquire)) return found;
+    if (watch_forks() != 0) return found;
     const Guard guard(list_mutex);
     for (Pool &pool : pools) found.emplace_back(pool);
     return found;
@@ -98,11 +86,8 @@ bool is_default_pool(const Pool &pool) {
 }
 
 int watch_forks() {
-    if (watching_forks.load(std::memory_order_acquire)) return 0;
-    const int error = sys::on_fork(
-        before_fork, [] { after_fork(false); }, [] { after_fork(true); });
-    if (error == 0) watching_forks.store(true, std::memory_order_release);
-    return error;
+    sys::catch_up_with_fork();
+    return sys::repair_after_each_fork(repair_after_fork);
 }
 
 } // namespace thrmgr

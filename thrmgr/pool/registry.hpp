@@ -17,7 +17,7 @@ std::vector<Pool::Reference> listed_pools();
 Pool *default_pool();
 bool is_default_pool(const Pool &pool);
 
-// Installs the fork handlers, once. Every call that makes a handle or sets a hook calls this first.
+// Every call that makes a handle, or reads or sets what all pools share, calls this first.
 // Returns 0 or ENOMEM.
 int watch_forks();
 

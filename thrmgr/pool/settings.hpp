@@ -6,7 +6,7 @@
 #include <string>
 
 #include "sys/primitives.hpp"
-#include "sys/thread.hpp"
+#include "sys/thread_settings.hpp"
 
 namespace thrmgr {
 

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "pool/pool.hpp"
+#include "sys/thread.hpp"
 
 namespace thrmgr {
 

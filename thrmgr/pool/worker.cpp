@@ -32,7 +32,7 @@ void Worker::live() {
     const Settings &settings = pool.settings();
     Caller::self().worker = this;
     Caller::self().employer = &pool;
-    settings.thread.adopt();
+    settings.thread.adopt(sibling);
     sys::name_this_thread(settings.name);
     stack.mark_top();
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker starts", settings.name.c_str());
@@ -68,7 +68,6 @@ void Worker::recover_from_exit() noexcept {
 void Worker::clock_out(bool exiting) {
     Pool &owner = pool;
     const Settings &settings = owner.settings();
-    sys::Thread predecessor;
     for (;; work_shift()) {
         // The stop hook may be slow, and the queue must not wait for it.
         is_lookout = false;
@@ -77,14 +76,20 @@ void Worker::clock_out(bool exiting) {
         for (; spare_references != 0; --spare_references) owner.release();
         owner.queue().forget(overflow_queued);
         overflow_queued.store(false, std::memory_order_relaxed);
-        if (owner.workforce().leave(*this, exiting, predecessor)) break;
+        if (owner.workforce().leave(*this, exiting)) break;
     }
     Caller::self() = {};
-    release();
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker stops", settings.name.c_str());
     owner.admission().wake_workers();
     owner.unlist_if_deserted();
-    predecessor.join();
+    sys::after_thread_destructors(finish_exit, this);
+}
+
+void Worker::finish_exit(void *worker) {
+    auto *self = static_cast<Worker *>(worker);
+    Pool &owner = self->pool;
+    owner.workforce().finish_exit(*self);
+    self->release();
     owner.release();
 }
 
@@ -197,7 +202,7 @@ bool Worker::find_work(int streak) {
     const Nanos since = sys::now();
     activity.rest(since);
     if (std::exchange(has_served_watch, false) &&
-        Service::installed.load(std::memory_order_relaxed)->fetch_events(*this)) {
+        pool.service.load(std::memory_order_relaxed)->fetch_events(*this)) {
         return true;
     }
     // Nothing gathers while the producer waits for this very CPU.

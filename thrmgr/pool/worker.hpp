@@ -5,6 +5,7 @@
 #include "pool/queue.hpp"
 #include "pool/timings.hpp"
 #include "sys/thread.hpp"
+#include "sys/thread_settings.hpp"
 
 namespace thrmgr {
 
@@ -65,7 +66,9 @@ struct alignas(sys::kApart) Worker {
     sys::Links<Worker> idle_links;
     sys::CondVar wakeup;
     sys::Thread thread;
-    Nanos called_at = 0; // when it was taken off the idle list; 0 while it is on it
+    sys::ThreadId id = 0;      // once it has started
+    sys::ThreadId sibling = 0; // an older worker, if there was one when it was made
+    Nanos called_at = 0;       // when it was taken off the idle list; 0 while it is on it
     bool starting = false;
     bool leaving = false;
 
@@ -98,6 +101,7 @@ private:
     void call_hook(thrmgr_fn hook) const;
     void clock_out(bool exiting);
     void recover_from_exit() noexcept;
+    static void finish_exit(void *worker);
 
     Atomic<int> owners_{1};
 };

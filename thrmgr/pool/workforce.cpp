@@ -30,6 +30,7 @@ int Workforce::start_worker(bool as_lookout) {
     if (fresh == nullptr) return ENOMEM;
     Worker &worker = *fresh;
     worker.is_lookout = as_lookout;
+    worker.sibling = workers_.empty() ? 0 : workers_.front()->id;
     worker.activity.rest(sys::now());
     if (worker.thread.start(Worker::thread_main, fresh, pool_.settings().config.stack_size) != 0) {
         delete fresh;
@@ -139,6 +140,7 @@ void Workforce::retry_start() {
 
 void Workforce::report_for_duty(Worker &worker) {
     const Guard guard(mutex_);
+    worker.id = sys::this_thread_id();
     worker.starting = false;
     --starting_;
     take_post(worker);
@@ -204,7 +206,7 @@ void Workforce::note_surplus() {
     queue_.set_surplus(surplus);
 }
 
-bool Workforce::leave(Worker &worker, bool exiting, sys::Thread &predecessor) {
+bool Workforce::leave(Worker &worker, bool exiting) {
     Summons summons(pool_);
     const Guard guard(mutex_);
     if (std::exchange(worker.starting, false)) --starting_;
@@ -225,12 +227,21 @@ bool Workforce::leave(Worker &worker, bool exiting, sys::Thread &predecessor) {
     note_surplus();
     workers_.remove(worker);
     worker.timings.add_to(timings_of_departed_);
-    predecessor = std::exchange(last_to_leave_, std::exchange(worker.thread, {}));
-    if (live_ == 0) {
-        queue_.trim(false);
-        sys::Parking::wake(this);
-    }
+    exiting_.push_back(worker);
+    if (live_ == 0) queue_.trim(false);
     return true;
+}
+
+// The thread that it joins is past the host's destructors too, so a slow one holds up nobody.
+void Workforce::finish_exit(Worker &worker) {
+    sys::Thread predecessor;
+    {
+        const Guard guard(mutex_);
+        exiting_.remove(worker);
+        predecessor = std::exchange(last_to_leave_, std::exchange(worker.thread, {}));
+    }
+    sys::Parking::wake(this);
+    predecessor.join();
 }
 
 int Workforce::resize(int min_threads, int max_threads) {
@@ -263,8 +274,13 @@ void Workforce::join_all() {
     sys::Thread last;
     sys::park_until(this, [&] {
         const Guard guard(mutex_);
-        if (live_ == 0) last = std::exchange(last_to_leave_, {});
-        return live_ == 0;
+        if (live_ != 0) return false;
+        // The caller may be a thread-local destructor of one of them.
+        for (const Worker &worker : exiting_) {
+            if (!worker.thread.is_this_thread()) return false;
+        }
+        last = std::exchange(last_to_leave_, {});
+        return true;
     });
     last.join();
 }
@@ -294,22 +310,21 @@ bool Workforce::can_start_work(WaitGraph &graph) {
     });
 }
 
-void Workforce::lock_for_fork() UNCHECKED_LOCKING { mutex_.lock(); }
-
-void Workforce::unlock_after_fork() UNCHECKED_LOCKING { mutex_.unlock(); }
-
-std::int64_t Workforce::abandon_after_fork() {
-    const Guard guard(mutex_);
-    std::int64_t references = live_;
-    last_to_leave_ = {};
-    for (Worker *next = workers_.front(); next != nullptr;) {
-        Worker *worker = std::exchange(next, next->links.next);
-        // A job that forked is still on its worker.
-        if (worker == Caller::self().worker) continue;
-        // Destroying a condition variable waits for its waiter, and this one has vanished.
-        std::construct_at(&worker->wakeup);
-        references += worker->spare_references;
-        delete worker;
+std::int64_t Workforce::abandon_after_fork() UNCHECKED_LOCKING {
+    const bool is_whole = !mutex_.is_held();
+    std::construct_at(&mutex_);
+    std::int64_t references = 0;
+    if (!is_whole) return references;
+    for (const sys::List<Worker> &list : {workers_, exiting_}) {
+        for (Worker *next = list.front(); next != nullptr;) {
+            Worker *worker = std::exchange(next, next->links.next);
+            // A job that forked is still on its worker.
+            if (worker->thread.is_this_thread()) continue;
+            // Destroying a condition variable waits for its waiter, and this one has vanished.
+            std::construct_at(&worker->wakeup);
+            references += 1 + worker->spare_references;
+            delete worker;
+        }
     }
     return references;
 }

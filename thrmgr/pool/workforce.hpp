@@ -85,12 +85,12 @@ public:
     // This and report_for_duty may fill the worker's turn.
     Nanos sleep(Worker &worker);
 
-    // Takes a retiring worker off the books, and gives it the thread that left before it to join.
-    // False if the worker is needed after all. An `exiting` one stays only if none can replace it.
-    bool leave(Worker &worker, bool exiting, sys::Thread &predecessor);
+    // Takes a retiring worker off the books. False if it is needed after all. An `exiting` one
+    // stays only if none can replace it.
+    bool leave(Worker &worker, bool exiting);
+    // For a worker that has left, once its thread has no code of the host's left to run.
+    void finish_exit(Worker &worker);
 
-    void lock_for_fork();
-    void unlock_after_fork();
     // Frees the workers of threads that a fork left behind. Returns their references to the pool.
     std::int64_t abandon_after_fork();
 
@@ -139,6 +139,7 @@ private:
     bool dismissed_ GUARDED_BY(mutex_) = false;
     bool start_failed_ GUARDED_BY(mutex_) = false;
     sys::List<Worker> workers_ GUARDED_BY(mutex_);
+    sys::List<Worker> exiting_ GUARDED_BY(mutex_); // between leave and finish_exit
     Distributions timings_of_departed_ GUARDED_BY(mutex_);
     sys::List<Worker, &Worker::idle_links> idle_ GUARDED_BY(mutex_); // most recently idle last
     Worker *standby_ GUARDED_BY(mutex_) = nullptr;                   // see stand_by

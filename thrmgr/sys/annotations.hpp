@@ -13,5 +13,5 @@
 #define REQUIRES(...) THRMGR_ANNOTATE(requires_capability(__VA_ARGS__))
 #define ACQUIRE(...) THRMGR_ANNOTATE(acquire_capability(__VA_ARGS__))
 #define RELEASE(...) THRMGR_ANNOTATE(release_capability(__VA_ARGS__))
-// For fork handlers, which lock in one function and unlock in another.
+// For the child of a fork, which has one thread and may find locks held by others.
 #define UNCHECKED_LOCKING THRMGR_ANNOTATE(no_thread_safety_analysis)

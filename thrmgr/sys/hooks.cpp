@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
+#include <memory>
 
 #include "sys/escape.hpp"
 #include "sys/lock.hpp"
@@ -14,13 +15,19 @@ namespace thrmgr::sys {
 namespace {
 
 constinit Mutex mutex;
-constinit thrmgr_hooks_t installed GUARDED_BY(mutex){};
+// The version picks one. The other is written first, so the child of a fork finds whole hooks.
+constinit std::array<thrmgr_hooks_t, 2> installed GUARDED_BY(mutex){};
 constinit std::uint64_t installed_version GUARDED_BY(mutex) = 0;
 constinit List<HookCall> calls GUARDED_BY(mutex); // oldest first
 
 // Copies that spare the common case the mutex. A stale one costs a look at the real hooks.
 constinit Atomic<int> log_level{0};
 constinit Atomic<bool> has_should_exit{false};
+
+void update_copies(const thrmgr_hooks_t &hooks) {
+    log_level.store(hooks.log != nullptr ? hooks.log_level : 0, std::memory_order_relaxed);
+    has_should_exit.store(hooks.should_exit != nullptr, std::memory_order_relaxed);
+}
 
 struct HookState {
     int calls;
@@ -30,15 +37,18 @@ struct HookState {
 } // namespace
 
 HookCall::HookCall() {
+    catch_up_with_fork();
+    generation_ = {};
     ++per_thread<HookState>().calls;
     const Guard guard(mutex);
-    hooks_ = installed;
+    hooks_ = installed[installed_version % 2];
     version = installed_version;
     calls.push_back(*this);
 }
 
 HookCall::~HookCall() {
     --per_thread<HookState>().calls;
+    if (generation_.is_stale()) return; // the hook has forked, and the child has a new list
     const Guard guard(mutex);
     calls.remove(*this);
     if (version != installed_version) Parking::wake(&calls);
@@ -49,10 +59,10 @@ int set_hooks(const thrmgr_hooks_t &hooks) {
     std::uint64_t version = 0;
     {
         const Guard guard(mutex);
-        installed = hooks;
+        installed[(installed_version + 1) % 2] = hooks;
+        std::atomic_signal_fence(std::memory_order_release);
         version = ++installed_version;
-        log_level.store(hooks.log != nullptr ? hooks.log_level : 0, std::memory_order_relaxed);
-        has_should_exit.store(hooks.should_exit != nullptr, std::memory_order_relaxed);
+        update_copies(hooks);
     }
     park_until(&calls, [version] {
         const Guard guard(mutex);
@@ -89,11 +99,10 @@ void log(int level, const char *format, ...) { // NOLINT(cert-dcl50-cpp): the co
     errno = saved_errno;
 }
 
-void lock_hooks_for_fork() UNCHECKED_LOCKING { mutex.lock(); }
-
-void unlock_hooks_after_fork(bool in_child) UNCHECKED_LOCKING {
-    if (in_child) calls = {};
-    mutex.unlock();
+void repair_hooks_after_fork() UNCHECKED_LOCKING {
+    std::construct_at(&mutex);
+    calls = {};
+    update_copies(installed[installed_version % 2]);
 }
 
 } // namespace thrmgr::sys

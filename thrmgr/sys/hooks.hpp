@@ -3,6 +3,7 @@
 
 #include <thrmgr/hooks.h>
 
+#include "sys/fork.hpp"
 #include "sys/list.hpp"
 #include "sys/primitives.hpp"
 
@@ -24,6 +25,7 @@ public:
 private:
     NoCancel no_cancel_;
     thrmgr_hooks_t hooks_{};
+    ForkGeneration generation_;
 };
 
 // Returns 0, or EDEADLK from inside a hook.
@@ -34,7 +36,6 @@ bool host_should_exit();
 // Control characters in the message are escaped, and errno is kept.
 [[gnu::cold, gnu::format(printf, 2, 3)]] void log(int level, const char *format, ...);
 
-void lock_hooks_for_fork();
-void unlock_hooks_after_fork(bool in_child);
+void repair_hooks_after_fork();
 
 } // namespace thrmgr::sys

@@ -1,6 +1,7 @@
 // An intrusive list, for the places where joining a list must not allocate, and so cannot fail.
 #pragma once
 
+#include <atomic>
 #include <initializer_list>
 
 namespace thrmgr::sys {
@@ -33,6 +34,7 @@ public:
 
     void push_back(T &item) {
         item.*links = {back_, nullptr};
+        std::atomic_signal_fence(std::memory_order_release); // see repair_after_fork
         (back_ != nullptr ? (back_->*links).next : front_) = &item;
         back_ = &item;
     }
@@ -48,6 +50,15 @@ public:
         const auto [previous, next] = item.*links;
         (previous != nullptr ? (previous->*links).next : front_) = next;
         (next != nullptr ? (next->*links).previous : back_) = previous;
+    }
+
+    // The forward links are whole at every moment, even if a thread vanishes while changing them.
+    void repair_after_fork() {
+        back_ = nullptr;
+        for (T &item : *this) {
+            (item.*links).previous = back_;
+            back_ = &item;
+        }
     }
 
 private:

@@ -68,6 +68,10 @@ class LOCKABLE Mutex {
 public:
     void lock() ACQUIRE() { pthread_mutex_lock(&mutex_); }
     void unlock() RELEASE() { pthread_mutex_unlock(&mutex_); }
+    // For the child of a fork, where a holder never lets go.
+    [[nodiscard]] bool is_held() {
+        return pthread_mutex_trylock(&mutex_) != 0 || pthread_mutex_unlock(&mutex_) != 0;
+    }
 
 private:
     friend class CondVar;

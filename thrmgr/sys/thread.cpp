@@ -1,10 +1,8 @@
 #include "sys/thread.hpp"
 
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <csignal>
 
 #include "sys/primitives.hpp"
@@ -40,36 +38,29 @@ std::uintptr_t stack_position() {
     return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
 }
 
+struct LastWords {
+    void (*call)(void *);
+    void *arg;
+    int rounds_left;
+};
+
+void on_destructor_round(void *last_words);
+
+bool await_next_destructor_round(LastWords &words) {
+    static pthread_key_t key;
+    static bool has_key = false;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, [] { has_key = pthread_key_create(&key, on_destructor_round) == 0; });
+    return has_key && pthread_setspecific(key, &words) == 0;
+}
+
+// Keys have their destructors called in rounds, for as long as any is set anew.
+void on_destructor_round(void *last_words) {
+    auto &words = *static_cast<LastWords *>(last_words);
+    if (words.rounds_left-- == 0 || !await_next_destructor_round(words)) words.call(words.arg);
+}
+
 } // namespace
-
-ThreadSettings::ThreadSettings(pid_t thread)
-    : policy_(sched_getscheduler(thread)),
-      nice_(getpriority(PRIO_PROCESS, static_cast<id_t>(thread))) {
-    sched_getaffinity(thread, sizeof cpus_, cpus_.data());
-    sched_getparam(thread, &priority_);
-}
-
-ThreadSettings ThreadSettings::of_this_thread() {
-    ThreadSettings settings(0);
-    std::fegetenv(&settings.floating_point_.emplace());
-    settings.timer_slack_ = static_cast<unsigned long>(prctl(PR_GET_TIMERSLACK));
-    return settings;
-}
-
-ThreadSettings ThreadSettings::of_main_thread() { return ThreadSettings(getpid()); }
-
-void ThreadSettings::adopt() const {
-    // On Linux each of these acts on the calling thread alone.
-    sched_setaffinity(0, sizeof cpus_, cpus_.data());
-    sched_setscheduler(0, policy_, &priority_);
-    setpriority(PRIO_PROCESS, 0, nice_);
-    prctl(PR_SET_TIMERSLACK, timer_slack_);
-    std::fesetenv(floating_point_ ? &*floating_point_ : FE_DFL_ENV);
-}
-
-int ThreadSettings::cpu_count() const {
-    return std::max(1, CPU_COUNT_S(sizeof cpus_, cpus_.data()));
-}
 
 int Thread::start(void *(*main)(void *), void *arg, std::size_t stack_size) {
     pthread_attr_t attributes;
@@ -123,8 +114,11 @@ bool StackGauge::is_half_used() {
     return top_ - stack_position() > usable / 2;
 }
 
-int on_fork(void (*prepare)(), void (*parent)(), void (*child)()) {
-    return pthread_atfork(prepare, parent, child);
+// Sanitizers take a thread down in the last round, so this uses the one before.
+void after_thread_destructors(void (*last_words)(void *), void *arg) {
+    auto &words = per_thread<LastWords>();
+    words = {last_words, arg, PTHREAD_DESTRUCTOR_ITERATIONS - 1};
+    on_destructor_round(&words);
 }
 
 } // namespace thrmgr::sys

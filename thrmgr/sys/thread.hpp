@@ -1,40 +1,14 @@
-// Starting and joining threads that take nothing from the thread that starts them.
+// Starting, ending and joining threads.
 #pragma once
 
 #include <pthread.h>
-#include <sched.h>
 
-#include <array>
-#include <cfenv>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace thrmgr::sys {
-
-// What a new thread would otherwise inherit from its starter.
-class ThreadSettings {
-public:
-    static ThreadSettings of_this_thread();
-    static ThreadSettings of_main_thread();
-
-    // Gives them to the calling thread, as far as the kernel lets it: without privilege, a thread
-    // cannot raise the priority that it was started with.
-    void adopt() const;
-
-    [[nodiscard]] int cpu_count() const;
-
-private:
-    explicit ThreadSettings(pid_t thread);
-
-    std::array<cpu_set_t, 8> cpus_{}; // 8,192 CPUs, the most that Linux can be built for
-    int policy_;
-    sched_param priority_{};
-    int nice_;
-    unsigned long timer_slack_ = 50'000;        // the kernel's default, in nanoseconds
-    std::optional<std::fenv_t> floating_point_; // none: the default environment
-};
 
 class Thread {
 public:
@@ -69,7 +43,8 @@ private:
     std::uintptr_t bottom_ = 0; // 0 until it is known
 };
 
-// Registers handlers with pthread_atfork. Returns 0 or ENOMEM.
-int on_fork(void (*prepare)(), void (*parent)(), void (*child)());
+// Has the calling thread call `last_words` as it exits, after the host's thread-local destructors.
+// If that cannot be arranged, it is called at once.
+void after_thread_destructors(void (*last_words)(void *), void *arg);
 
 } // namespace thrmgr::sys

@@ -1,4 +1,4 @@
-// Takes the place of thrmgr/sys/thread.cpp and cpus.cpp.
+// Takes the place of thrmgr/sys/thread.cpp, thread_settings.cpp, fork.cpp and cpus.cpp.
 #include "model/shim/system.hpp"
 
 #include <cerrno>
@@ -6,14 +6,17 @@
 #include "sys/primitives.hpp"
 
 #include "sys/cpus.hpp"
+#include "sys/fork.hpp"
 #include "sys/thread.hpp"
+#include "sys/thread_settings.hpp"
 
 namespace thrmgr::sys {
 
-ThreadSettings::ThreadSettings(pid_t /*thread*/) : policy_(0), nice_(0) {}
+ThreadId this_thread_id() { return 0; }
+ThreadSettings::ThreadSettings(ThreadId creator) : creator_(creator) {}
 ThreadSettings ThreadSettings::of_this_thread() { return ThreadSettings(0); }
 ThreadSettings ThreadSettings::of_main_thread() { return ThreadSettings(0); }
-void ThreadSettings::adopt() const {}
+void ThreadSettings::adopt(ThreadId /*sibling*/) const {}
 int ThreadSettings::cpu_count() const { return 2; }
 int cgroup_cpu_limit(const std::string & /*root*/) { return 0; }
 
@@ -35,6 +38,9 @@ void name_this_thread(std::string_view /*name*/) {}
 void StackGauge::mark_top() {}
 bool StackGauge::is_half_used() { return model::conditions.stacks_are_half_used; }
 
-int on_fork(void (* /*prepare*/)(), void (* /*parent*/)(), void (* /*child*/)()) { return 0; }
+void after_thread_destructors(void (*last_words)(void *), void *arg) { last_words(arg); }
+
+int repair_after_each_fork(void (* /*repair*/)()) { return 0; }
+void detail::repair_if_child() {}
 
 } // namespace thrmgr::sys
