@@ -3,9 +3,12 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 /* A watched socket pair, whose callback takes one byte a call and answers `next`. */
 typedef struct probe {
@@ -356,6 +359,131 @@ TEST(a_refused_datagram_does_not_end_a_watch) {
     }
     assert_int_equal(probe.errors, 2);
     finish(&probe);
+    stage_end(stage);
+}
+
+static void await_event(int fd, short event) {
+    struct pollfd request = {.fd = fd, .events = event};
+    WAIT_UNTIL(poll(&request, 1, 0) == 1 && (request.revents & event));
+}
+
+TEST(the_data_on_both_sides_of_an_urgent_byte_is_reported_and_then_the_end_or_the_reset) {
+    const stage_t stage = stage_new(1, 0);
+    struct sockaddr_in address;
+    const int listener = bound_socket(SOCK_STREAM, &address);
+    assert_int_equal(listen(listener, 1), 0);
+    for (int i = 0; i < 2 * 4; i++) {
+        const struct linger reset = {.l_onoff = i % 2};
+        const int after = i / 2;
+        probe_t probe = {.peer = socket(AF_INET, SOCK_STREAM, 0), .next = THRMGR_READ};
+        const int on = 1;
+        assert_int_equal(setsockopt(probe.peer, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), 0);
+        assert_int_equal(setsockopt(probe.peer, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), 0);
+        connect_to(probe.peer, &address);
+        await_event(listener, POLLIN);
+        probe.fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
+        send_bytes(&probe, 2);
+        assert_int_equal(send(probe.peer, "!", 1, MSG_OOB), 1);
+        send_bytes(&probe, after);
+        hang_up(&probe);
+        await_event(probe.fd, POLLRDHUP);
+        start(&probe, stage.strand, THRMGR_READ);
+        /* With nothing after the mark, the reset is read before it is known that nothing is. */
+        expect_calls(stage, &probe, 2 + after + 1 + (reset.l_onoff && after == 0));
+        assert_int_equal(probe.bytes, 2 + after);
+        assert_int_equal(probe.errors, reset.l_onoff);
+        finish(&probe);
+    }
+    close(listener);
+    stage_end(stage);
+}
+
+TEST(an_empty_message_is_not_taken_for_the_end) {
+    const stage_t stage = stage_new(1, 0);
+    const int types[] = {SOCK_DGRAM, SOCK_SEQPACKET};
+    const int lengths[] = {0, 0, 1, 0, 1, 0, 0};
+    const int on = 1;
+    for (int i = 0; i < COUNT_OF(types); i++) {
+        int ends[2];
+        assert_int_equal(socketpair(AF_UNIX, types[i] | SOCK_NONBLOCK, 0, ends), 0);
+        probe_t probe = {.fd = ends[0], .peer = ends[1], .next = THRMGR_READ};
+        if (types[i] == SOCK_SEQPACKET)
+            assert_int_equal(setsockopt(probe.fd, SOL_SOCKET, SO_PASSCRED, &on, sizeof on), 0);
+        for (int sent = 0; sent < COUNT_OF(lengths); sent++) send_bytes(&probe, lengths[sent]);
+        assert_int_equal(shutdown(probe.fd, SHUT_RD), 0);
+        start(&probe, stage.strand, THRMGR_READ);
+        expect_calls(stage, &probe, COUNT_OF(lengths) + 1);
+        assert_int_equal(probe.bytes, 2);
+        finish(&probe);
+    }
+    stage_end(stage);
+}
+
+/* Writers come and go at that path. Every other one has left before the watch can look. */
+static void serve_writers(int fd, const char *path) {
+    const stage_t stage = stage_new(1, 0);
+    probe_t probe = {.fd = fd, .next = THRMGR_READ};
+    for (int round = 0; round < 4; round++) {
+        probe.peer = open(path, O_WRONLY | O_NOCTTY);
+        if (round == 0) start(&probe, stage.strand, THRMGR_READ);
+        if (round % 2) assert_int_equal(thrmgr_exclusive_begin(stage.pool, THRMGR_FOREVER), 0);
+        send_bytes(&probe, 2);
+        if (round % 2 == 0) expect_calls(stage, &probe, 3 * round + 2);
+        hang_up(&probe);
+        if (round % 2) assert_int_equal(thrmgr_exclusive_end(stage.pool), 0);
+        expect_calls(stage, &probe, 3 * round + 3);
+        assert_int_equal(probe.bytes, 2 * round + 2);
+        assert_int_equal(probe.ready, THRMGR_READ | THRMGR_HANGUP);
+    }
+    finish(&probe);
+    stage_end(stage);
+}
+
+TEST(each_new_writer_of_a_fifo_is_heard) {
+    char folder[] = "/tmp/thrmgr-XXXXXX";
+    char path[sizeof folder + sizeof "/fifo"];
+    assert_non_null(mkdtemp(folder));
+    stpcpy(stpcpy(path, folder), "/fifo");
+    assert_int_equal(mkfifo(path, 0600), 0);
+    serve_writers(open(path, O_RDONLY | O_NONBLOCK), path);
+    unlink(path);
+    rmdir(folder);
+}
+
+TEST(a_terminal_that_is_opened_again_is_heard) {
+    const int master = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+    if (master < 0 || unlockpt(master) != 0) skip_because("there are no pseudo-terminals");
+    serve_writers(master, ptsname(master));
+}
+
+TEST(a_terminal_that_has_hung_up_is_reported_once) {
+    probe_t probe = {.peer = posix_openpt(O_RDWR | O_NOCTTY), .next = THRMGR_READ};
+    if (probe.peer < 0 || unlockpt(probe.peer) != 0) skip_because("there are no pseudo-terminals");
+    const stage_t stage = stage_new(1, 0);
+    probe.fd = open(ptsname(probe.peer), O_RDWR | O_NOCTTY | O_NONBLOCK);
+    hang_up(&probe);
+    start(&probe, stage.strand, THRMGR_READ);
+    expect_calls(stage, &probe, 1);
+    finish(&probe);
+    stage_end(stage);
+}
+
+TEST(a_socket_that_is_watched_before_it_connects_is_heard) {
+    const stage_t stage = stage_new(1, 0);
+    struct sockaddr_in address;
+    const int listener = bound_socket(SOCK_STREAM, &address);
+    probe_t probe = {.fd = socket(AF_INET, SOCK_STREAM, 0), .next = THRMGR_READ};
+    assert_int_equal(listen(listener, 1), 0);
+    start(&probe, stage.strand, THRMGR_READ);
+    expect_calls(stage, &probe, 1);
+    connect_to(probe.fd, &address);
+    await_event(listener, POLLIN);
+    probe.peer = accept(listener, NULL, NULL);
+    send_bytes(&probe, 2);
+    expect_calls(stage, &probe, 3);
+    assert_int_equal(probe.ready, THRMGR_READ);
+    finish(&probe);
+    close(listener);
     stage_end(stage);
 }
 

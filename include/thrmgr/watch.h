@@ -32,7 +32,8 @@ typedef struct thrmgr_watch thrmgr_watch_t;
  * connection breaks later, that is a second one. poll(2) gives `POLLHUP` only for the second kind.
  *
  * After a hang-up, THRMGR_READ is reported while data is left and once more for the end of the
- * input. What the hang-up has made ready for ever is not reported again until thrmgr_watch_set().
+ * input. What the hang-up keeps ready is not reported again until thrmgr_watch_set(), or until more
+ * data comes, as when a FIFO gets a new writer.
  */
 typedef unsigned (*thrmgr_watch_fn)(void *arg, int fd, unsigned ready);
 

@@ -6,6 +6,7 @@
 
 #include "events/reactor.hpp"
 #include "pool/worker.hpp"
+#include "sys/input.hpp"
 
 namespace thrmgr {
 
@@ -55,7 +56,7 @@ void WatchTable::deliver(const sys::Poller::Report &report, Nanos collected_from
 void WatchTable::renew(std::uint64_t key) const {
     const Guard guard(lock_of(number_in(key)));
     Watch *watch = find_by_key(key);
-    if (watch != nullptr && !watch->busy_ && watch->wanted() != 0) watch->arm();
+    if (watch != nullptr && !watch->busy_ && watch->events_ != 0) watch->arm();
 }
 
 Watch::Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg)
@@ -109,10 +110,15 @@ void Watch::on_end() {
 
 bool Watch::owns_number() const { return !closed_ && collector().watches.find(fd_) == this; }
 
+bool Watch::wants_end_of_input() const {
+    return (wanted() & (THRMGR_READ | (told_of_end_ ? 0 : THRMGR_HANGUP))) != 0;
+}
+
+// What is spent is still listened for, since more input may come, or the hang-up may pass.
 sys::Poller::Interest Watch::interest() const {
-    return {.read = (wanted() & THRMGR_READ) != 0,
-            .write = (wanted() & THRMGR_WRITE) != 0,
-            .end_of_input = (wanted() & (THRMGR_READ | (told_of_end_ ? 0 : THRMGR_HANGUP))) != 0};
+    return {.read = (events_ & THRMGR_READ) != 0,
+            .write = (events_ & THRMGR_WRITE) != 0,
+            .end_of_input = spent_ != 0 || wants_end_of_input()};
 }
 
 int Watch::arm() {
@@ -133,7 +139,7 @@ bool Watch::probe() {
 // Whether a report calls for a callback. One that is ignored is not lost: a busy watch looks for
 // itself after its callback, and a paused one is armed when it is set.
 bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
-    if (busy_ || wanted() == 0) {
+    if (busy_ || events_ == 0) {
         // The first is often just the answer to what the running callback has sent.
         if (std::exchange(ignored_report_, true) && armed_for_) {
             collector().poller.silence(fd_, key_);
@@ -142,21 +148,53 @@ bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
         return false;
     }
     readiness_ = reported;
-    // It may have been collected just before the watch stopped asking for this.
-    readiness_.input_ended = reported.input_ended && interest().end_of_input;
     // A callback that has run since may have used up what was ready.
     if (collected_from <= returned_at_ && !probe()) return false;
+    // The watch is not armed anew for old news, so it rests until the descriptor changes.
+    if (spent_ != 0 && !readiness_.is_blank() && !review_hang_up()) return false;
+    // It may have been collected just before the watch stopped asking for this.
+    readiness_.input_ended = readiness_.input_ended && wants_end_of_input();
     busy_ = !readiness_.is_blank();
     if (!busy_) arm();
     return busy_;
+}
+
+// A FIFO may get a new writer, a terminal be opened again, a socket be connected. Takes back what
+// is no longer spent, and returns whether `readiness_` holds news.
+bool Watch::review_hang_up() {
+    const bool faulty = readiness_.broken || readiness_.failed;
+    if (!faulty && !readiness_.input_ended) {
+        forget_hang_up();
+        return true;
+    }
+    if ((events_ & spent_ & THRMGR_READ) != 0 && sys::input_left(fd_) == sys::Input::some)
+        spent_ &= ~THRMGR_READ;
+    return ready_among_wanted() != 0 || (faulty && wanted() != 0 && (spent_ & THRMGR_HANGUP) == 0);
+}
+
+void Watch::forget_hang_up() {
+    spent_ = 0;
+    told_of_end_ = told_of_error_ = false;
+}
+
+unsigned Watch::ready_among_wanted() const {
+    const bool faulty = readiness_.broken || readiness_.failed;
+    return wanted() & ((readiness_.readable || faulty ? THRMGR_READ : 0) |
+                       (readiness_.writable || faulty ? THRMGR_WRITE : 0));
+}
+
+// Whether the read that is about to be offered may be followed by another.
+bool Watch::has_input() {
+    const sys::Input input = sys::input_left(fd_);
+    if (input == sys::Input::behind_error) return !std::exchange(told_of_error_, true);
+    return input == sys::Input::some;
 }
 
 int Watch::set(unsigned events) {
     const Guard guard(collector().watches.lock_of(fd_));
     if (closed_) return ESHUTDOWN;
     if (!owns_number()) return EBADF;
-    spent_ = 0;
-    told_of_end_ = false;
+    forget_hang_up();
     // A job that runs inside the callback, as on a full pool, is not the callback.
     if (calling_ != nullptr && calling_ == Caller::self().frame) return 0;
     events_ = events;
@@ -173,18 +211,12 @@ unsigned Watch::take_ready() {
     const bool failed_for_good = found.failed && !sys::is_socket(fd_);
     found.broken = found.broken || failed_for_good || (found.failed && wanted == THRMGR_HANGUP);
 
-    unsigned ready = 0;
-    if (found.readable || found.failed || found.broken) ready |= THRMGR_READ;
-    if (found.writable || found.failed || found.broken) ready |= THRMGR_WRITE;
-    ready &= wanted;
+    const unsigned ready = ready_among_wanted();
     if (wanted == 0 || !(found.broken || found.input_ended)) return ready;
 
     told_of_end_ = true;
     if (found.broken) spent_ |= THRMGR_HANGUP | (ready & THRMGR_WRITE);
-    // The write end of a pipe counts the bytes that its reader left, and cannot read them.
-    const bool unreadable = failed_for_good && !found.readable;
-    if ((ready & THRMGR_READ) != 0 && (unreadable || !sys::has_unread_bytes(fd_)))
-        spent_ |= THRMGR_READ;
+    if ((ready & THRMGR_READ) != 0 && !has_input()) spent_ |= THRMGR_READ;
     return ready | THRMGR_HANGUP;
 }
 
@@ -211,7 +243,7 @@ void Watch::end_callback(unsigned next) {
     busy_ = ignored_report_ = false;
     returned_at_ = sys::now();
     if (!overridden_) events_ = next & kAllEvents;
-    if (wanted() == 0 || !owns_number()) return;
+    if (events_ == 0 || !owns_number()) return;
     // Arming fails only if the descriptor has been closed, and then there is nothing to wait for.
     if (armed_for_ != interest() || (!collector().probes.add(question()) && probe())) arm();
 }

@@ -78,11 +78,16 @@ private:
     // These require the number's lock.
     [[nodiscard]] bool owns_number() const;
     [[nodiscard]] unsigned wanted() const { return events_ & ~spent_; }
+    [[nodiscard]] bool wants_end_of_input() const;
+    [[nodiscard]] unsigned ready_among_wanted() const;
     [[nodiscard]] sys::Poller::Interest interest() const;
     [[nodiscard]] sys::Poller::Question question() const { return {key_, fd_, interest()}; }
     int arm();
     bool probe();
     bool accept(sys::Readiness reported, Nanos collected_from);
+    bool review_hang_up();
+    void forget_hang_up();
+    bool has_input();
     unsigned take_ready();
 
     const int fd_;
@@ -92,7 +97,7 @@ private:
     // Guarded by the number's lock.
     std::uint64_t key_ = 0;
     unsigned events_;
-    unsigned spent_ = 0; // events that a hang-up has made ready for ever, and that were reported
+    unsigned spent_ = 0; // events that a hang-up keeps ready, and that were reported
     sys::Readiness readiness_;
     std::optional<sys::Poller::Interest> armed_for_; // none while it is silenced
     Nanos returned_at_ = 0;                          // when the latest callback did
@@ -100,7 +105,8 @@ private:
     const Frame *calling_ = nullptr;                 // the callback's, while it runs
     bool busy_ = false;                              // from a report until its dispatch ends
     bool overridden_ = false;                        // by a set during the callback
-    bool told_of_end_ = false; // of the input; a hang-up is then only news once it is complete
+    bool told_of_end_ = false;   // of the input; a hang-up is then only news once it is complete
+    bool told_of_error_ = false; // that hid whether any input was left
     bool closed_ = false;
 };
 

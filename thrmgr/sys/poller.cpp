@@ -1,8 +1,6 @@
 #include "sys/poller.hpp"
 
 #include <poll.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -104,16 +102,6 @@ std::span<Poller::Report> Poller::collect(std::span<Report> room, int timeout_ms
     const int count = epoll_wait(epoll_, reinterpret_cast<epoll_event *>(room.data()),
                                  static_cast<int>(room.size()), timeout_ms);
     return room.first(static_cast<std::size_t>(std::max(count, 0)));
-}
-
-bool has_unread_bytes(int fd) {
-    int count = 0;
-    return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
-}
-
-bool is_socket(int fd) {
-    struct stat status {};
-    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
 } // namespace thrmgr::sys

@@ -87,7 +87,4 @@ private:
     int alarm_ = -1;
 };
 
-bool has_unread_bytes(int fd);
-bool is_socket(int fd);
-
 } // namespace thrmgr::sys
