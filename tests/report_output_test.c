@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <termios.h>
 
 #include "support/support.h"
 
@@ -99,6 +100,57 @@ TEST(a_reader_that_stalls_holds_up_only_its_own_report_and_that_fails) {
     }
 }
 
+/* Neither side is read. `ends` gets the master and the slave. */
+static void open_terminal(int ends[2]) {
+    struct termios raw;
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY);
+    if (ends[0] < 0 || unlockpt(ends[0]) != 0) skip_because("there are no pseudo-terminals");
+    ends[1] = open(ptsname(ends[0]), O_RDWR | O_NOCTTY);
+    assert_int_equal(tcgetattr(ends[1], &raw), 0);
+    cfmakeraw(&raw);
+    assert_int_equal(tcsetattr(ends[1], TCSANOW, &raw), 0);
+}
+
+static int print_until_it_fails(const call_t *call) {
+    while (thrmgr_printstats(*(int *)call->arg, '$') == 0) continue;
+    return errno;
+}
+
+TEST(printers_that_share_a_stalled_terminal_or_pipe_all_time_out_and_leave_it_blocking) {
+    enum { CHANNELS = 3, SHARERS = 3 };
+    actor_t printers[CHANNELS * SHARERS] = {0};
+    int ends[CHANNELS][2];
+    open_terminal(ends[0]);
+    open_terminal(ends[1]);
+    open_channel(PIPE, ends[2]);
+    int written[CHANNELS] = {ends[0][0], ends[1][1], ends[2][WRITER]};
+    create_pools();
+    for (int i = 0; i < COUNT_OF(printers); i++) {
+        actor_start_thread(&printers[i]);
+        actor_begin(&printers[i],
+                    (call_t){.make = print_until_it_fails, .arg = &written[i % CHANNELS]});
+    }
+    for (int i = 0; i < COUNT_OF(printers); i++)
+        assert_int_equal(actor_finish(&printers[i]), ETIMEDOUT);
+    for (int i = 0; i < CHANNELS; i++) {
+        assert_false(fcntl(written[i], F_GETFL) & O_NONBLOCK);
+        close(ends[i][0]);
+        close(ends[i][1]);
+    }
+    destroy_pools();
+}
+
+TEST(a_report_reaches_the_other_side_of_a_terminal) {
+    for (int side = 0; side < 2; side++) {
+        int ends[2];
+        open_terminal(ends);
+        assert_int_equal(thrmgr_printstats(ends[side], '$'), 0);
+        for (char byte = 0; byte != '$';) assert_int_equal(read(ends[!side], &byte, 1), 1);
+        close(ends[0]);
+        close(ends[1]);
+    }
+}
+
 static int print_to_nobody(int kind) {
     int ends[2];
     open_channel(kind, ends);
@@ -129,6 +181,10 @@ TEST(the_hosts_own_pending_sigpipe_is_neither_taken_nor_made) {
 }
 
 TEST(a_descriptor_that_cannot_be_written_gives_its_error) {
+    int ends[2];
+    open_channel(PIPE, ends);
+    assert_int_equal(print_and_close(ends[READER]), EBADF);
+    close(ends[WRITER]);
     assert_int_equal(print_and_close(-1), EBADF);
     assert_int_equal(print_and_close(open("/dev/null", O_RDONLY)), EBADF);
     assert_int_equal(print_and_close(open("/dev/full", O_WRONLY)), ENOSPC);
