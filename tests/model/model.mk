@@ -38,7 +38,7 @@ $(MODEL_SCENARIOS:%=$(MODEL_OUT)/%.o): $(MODEL_OUT)/%.o: % | $(BEFORE_COMPILING)
 	$(MODEL_COMPILE) $(MODEL_WATCHED)
 
 $(BUILD)/model/tests/model/checker/%.o: tests/model/checker/% | $(BEFORE_COMPILING)
-	$(MODEL_COMPILE) -O2
+	$(MODEL_COMPILE) -O2 -Ithrmgr
 
 -include $(MODEL_OBJECTS:.o=.d)
 

@@ -1,11 +1,13 @@
 // The heap of a run. Memory is not reused within one, so every use after free shows, and so does
-// every leak. These operators take the place of Relacy's, which know nothing of alignment.
+// every leak. It takes the place of thrmgr/sys/memory.cpp, and for the scenarios of Relacy's
+// operators, which know nothing of alignment.
 #include <array>
 #include <cstdlib>
 #include <cstring>
 #include <new>
 
 #include "model/checker/inside.hpp"
+#include "sys/memory.hpp"
 
 namespace model {
 
@@ -61,6 +63,9 @@ void recycle_heap() {
 }
 
 } // namespace model
+
+void *thrmgr::sys::allocate(std::size_t size, std::size_t) { return model::allocate(size); }
+void thrmgr::sys::deallocate(void *block) { model::deallocate(block, CALLER); }
 
 // The C++ run-time library builds the nothrow forms on these.
 void *operator new(std::size_t size) { return model::allocate(size); }
