@@ -18,8 +18,12 @@ inline namespace v1 {
 
 namespace detail {
 
+[[noreturn]] inline void fail(int error, const char *call) {
+    throw std::system_error(error, std::generic_category(), call);
+}
+
 inline void check(int error, const char *call) {
-    if (error != 0) throw std::system_error(error, std::generic_category(), call);
+    if (error != 0) fail(error, call);
 }
 
 inline bool in_time(int error, const char *call) {
@@ -73,7 +77,7 @@ public:
         if (duration >= duration.max()) {
             count_ = THRMGR_FOREVER;
         } else if (exact > std::numeric_limits<int>::max()) {
-            detail::check(EINVAL, "thrmgr::millis: the duration is over INT_MAX milliseconds");
+            detail::fail(EINVAL, "thrmgr::millis: the duration is over INT_MAX milliseconds");
         } else {
             count_ = static_cast<int>(exact);
             if (count_ < exact) ++count_;

@@ -114,7 +114,11 @@ private:
         state_.reset(made.release());
     }
 
-    void check_valid() const { detail::check(valid() ? 0 : EINVAL, "thrmgr: the future is empty"); }
+    // Not through detail::check. Where that is not inlined, the compiler takes it to return for an
+    // empty future, and warns of the null state that the caller would then read.
+    void check_valid() const {
+        if (!valid()) detail::fail(EINVAL, "thrmgr: the future is empty");
+    }
 
     std::unique_ptr<jobgroup_t, letting_go> group_;
     std::unique_ptr<detail::shared_state<T>, letting_go> state_;
