@@ -18,7 +18,8 @@ inline jobgroup_t *new_group() {
     return made;
 }
 
-inline void join_group(jobgroup_t *joined) {
+// Visible, since -fvisibility-inlines-hidden would hide it and with it the base class of group.
+THRMGR_API inline void join_group(jobgroup_t *joined) {
     thrmgr_group_wait(joined, THRMGR_FOREVER);
     thrmgr_group_release(joined);
 }
