@@ -7,7 +7,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* CMocka 2 deprecates assertions that have no successor in CMocka 1. The misspelling is its own. */
+#define CMOCKA_DISABLE_DEPRECTATION_WARNINGS
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
+/* CMocka 2 makes a macro of this name, which thrmgr::scheduler has for a member. */
+#undef stop
 
 /* Defines a test and adds it to the suite. */
 #define TEST(name)                                                                        \
