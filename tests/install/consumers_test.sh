@@ -85,6 +85,52 @@ test_man_finds_each_macro_constant_and_type_by_its_name() {
     done <names
 }
 
+test_the_prototype_on_each_page_compiles_beside_the_headers() {
+    local name
+    for name in $FUNCTIONS; do
+        MANWIDTH=200 man -M "$prefix/share/man" "$name" |
+            awk '/^[A-Z]/ { shown = $0 == "SYNOPSIS"; next } shown' >"$name.c"
+        grep "[ *]$name(" "$name.c"
+    done
+    cc -Wall -Wstrict-prototypes -Werror -fsyntax-only "-I$prefix/include" ./*.c
+}
+
+# Prints each macro and type that the given pages define, with its members, on a line of its own.
+definitions_on() {
+    awk '
+        previous == ".TP" && gsub(/^\\fB\\&|\\fR$/, "") {
+            gsub(/\\-/, "-")
+            if (inside) members = members (members != "" && members !~ /;$/ ? "," : "") $0
+            else if (/\.\.\./) outline = $0
+            else print
+        }
+        /^\.RS/ { inside = 1; members = "" }
+        /^\.RE/ { inside = 0; sub(/\.\.\./, members, outline); print outline }
+        { previous = $0 }
+    ' "$@"
+}
+
+test_each_definition_on_a_page_is_spelt_as_in_the_headers() {
+    local definition
+    cat "$prefix"/include/thrmgr/*.h | tr -d ' \n' | sed -E 's,/\*([^*]|\*+[^*/])*\*+/,,g' >code
+    definitions_on "$prefix"/share/man/man3/*.3 | tr -d ' ' | sort -u >shown
+    grep -F 'jobgroup_t*group;' shown
+    while read -r definition; do grep -qF -- "$definition" code; done <shown
+}
+
+test_no_page_names_a_tag_that_the_headers_lack() {
+    local tag='\<(struct|enum) +thrmgr_[a-z0-9_]+'
+    grep -ohE "$tag" "$prefix"/include/thrmgr/*.h | sort -u >declared
+    sed 's/\\f[BIRP]//g' "$prefix"/share/man/man3/*.3 | grep -oE "$tag" | sort -u >shown
+    diff declared shown
+}
+
+test_the_page_of_a_function_defines_the_struct_or_enum_that_it_takes() {
+    definitions_on "$prefix"/share/man/man3/thrmgr_{submit,group_finished}.3 >shown
+    grep 'jobgroup_t \*group;.*} thrmgr_job_t;' shown
+    grep '^enum thrmgr_exit { EXIT_OK' shown
+}
+
 test_the_page_of_a_function_describes_the_callback_that_it_takes() {
     MANWIDTH=200 man -M "$prefix/share/man" thrmgr_watch_create >page
     grep -F 'typedef unsigned (*thrmgr_watch_fn)(void *arg, int fd, unsigned ready);' page
