@@ -10,7 +10,7 @@
 #
 # SANITIZE=thread or SANITIZE=address (which includes UBSan) works with any target, and has a build
 # folder of its own. RUN=command wraps each test program, and SKIP='NAME...' leaves some out.
-# WERROR= lets warnings pass.
+# WERROR=-Werror, here or in the environment, turns warnings into errors, as .ci/run does.
 #
 # A folder adds its own targets in a fragment, tests/*/*.mk or docs/examples/*/*.mk:
 #
@@ -26,13 +26,14 @@
 #   PACKAGES += NAME                     Debian packages for `make deps`
 #   PACKAGES.LIST += NAME                those for `make deps-LIST`: bench, lint or ci
 
+# Not from the environment, where conda's compilers keep the name of the machine under this name.
+BUILD = build$(SANITIZE:%=/%)
+
 CONFIG ?= config.mk
 -include $(CONFIG)
 
-BUILD ?= build$(SANITIZE:%=/%)
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
-WERROR ?= -Werror
 PKG_CONFIG ?= pkg-config
 
 VERSION := $(shell sed -n 's/.*define THRMGR_VERSION "\(.*\)".*/\1/p' include/thrmgr/base.h)
@@ -98,11 +99,15 @@ $(STATIC): $(call objects,$(LIB_SOURCES))
 
 # Programs
 
+# To link a C program, the linker has to find the C++ runtime that the library needs. It does not
+# look in the folder of a compiler that is installed outside the system's.
+CXX_RUNTIME = $(dir $(shell $(CXX) -print-file-name=libstdc++.so.6))
+
 define link_rule
 $1: $(call objects,$2)
 	@mkdir -p $$(@D)
 	$(if $(filter %.cpp %.a,$2),$$(CXX) $$(CXXFLAGS),$$(CC) $$(CFLAGS)) $$(CODEGEN) $$(LDFLAGS) $$^ \
-	    -Wl,-rpath,'$$(abspath $$(BUILD))' $$(call setting,LIBS,$2) \
+	    -Wl,-rpath,'$$(abspath $$(BUILD))',-rpath-link,'$$(CXX_RUNTIME)' $$(call setting,LIBS,$2) \
 	    $$(call pkg_config,--libs,$$(call setting,PKGS,$2)) $$(LDLIBS) -o $$@
 endef
 standalone = $(eval $(call link_rule,$1,$2))
