@@ -5,7 +5,6 @@ tarball=$(realpath "$1")
 top=$PWD
 export MAKEFLAGS
 MAKEFLAGS=-j$(nproc)
-unset BUILD
 
 # scan_works SOURCE_TREE LIBDIR
 # Builds and runs the scan example here, against the installed library.

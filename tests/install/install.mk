@@ -1,7 +1,8 @@
 # Tests of the library as it is installed.
 
 PACKAGES.ci += cmake meson python3 man-db $(PACKAGES.man)
-INSTALL_TEST_ENV = BUILD='$(BUILD)' VERSION=$(VERSION) FUNCTIONS='$(FUNCTIONS)'
+INSTALL_TEST_ENV = BUILD='$(BUILD)' VERSION=$(VERSION) FUNCTIONS='$(FUNCTIONS)' \
+    CC='$(CC)' CXX='$(CXX)' LDFLAGS='$(LDFLAGS)' WERROR='$(WERROR)' CXX_RUNTIME='$(CXX_RUNTIME)'
 
 $(call test_program,$(BUILD)/tests/install/short_structs_test,tests/install/short_structs_test.c)
 
