@@ -1,14 +1,25 @@
-# The tests on other toolchains: GCC and Clang with Debian's hardening flags, and aarch64.
+# The tests on other toolchains: the newest GCC and Clang, and aarch64.
 
-PACKAGES.ci += clang dpkg-dev g++-aarch64-linux-gnu qemu-user
+NEWEST_GCC := 16
+NEWEST_CLANG := 22
+PACKAGES.ci += clang-$(NEWEST_CLANG) dpkg-dev g++-aarch64-linux-gnu qemu-user
 HARDENING = $(shell DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=cmdline)
 
-.PHONY: hardened hardened-gcc hardened-clang aarch64
-hardened: hardened-gcc hardened-clang
-hardened-gcc: COMPILERS := CC=gcc CXX=g++
-hardened-clang: COMPILERS := CC=clang CXX=clang++
-hardened-gcc hardened-clang: | $(BEFORE_COMPILING)
-	$(MAKE) BUILD=$(BUILD)/$@ $(COMPILERS) $(HARDENING) check
+.PHONY: newest newest-gcc newest-clang aarch64
+newest: newest-gcc newest-clang
+
+# The long tests are only built here. Other stages run them.
+NEWEST_GOALS = BUILD=$(BUILD)/$@ WERROR=-Werror examples check \
+    $(patsubst $(BUILD)/%,$(BUILD)/$@/%,$(STRESS) $(SCALE))
+
+# Debian has no such GCC. Conda's sees none of the system's libraries, so the tests get theirs from
+# conda too. The flags, which harden, are those that a user of the activated environment has.
+CONDA_PACKAGES := gxx_linux-64=$(NEWEST_GCC) sysroot_linux-64=2.34 pkg-config cmocka libuv glib
+newest-gcc: | $(BEFORE_COMPILING)
+	.ci/conda-run $(BUILD)/conda '$(CONDA_PACKAGES)' $(MAKE) demo $(NEWEST_GOALS)
+
+newest-clang: | $(BEFORE_COMPILING)
+	$(MAKE) CC=clang-$(NEWEST_CLANG) CXX=clang++-$(NEWEST_CLANG) $(HARDENING) $(NEWEST_GOALS)
 
 # CMocka for arm64 is unpacked under the build folder, so the system needs no second architecture.
 # Left out are the suites that need other packages, and those that start threads in the child of

@@ -1,7 +1,7 @@
 # make dist packs the files that Git tracks, a generated configure and the man pages.
 
 DIST := libthrmgr-$(VERSION)
-PACKAGES.dist += git autoconf automake $(PACKAGES.man)
+PACKAGES.dist += git autoconf automake dpkg-dev $(PACKAGES.man)
 PACKAGES.ci += $(PACKAGES.dist)
 
 .PHONY: dist distcheck distclean
@@ -16,9 +16,10 @@ dist: man
 	    --mtime=@$$(git log -1 --format=%ct) -czf $(BUILD)/$(DIST).tar.gz $(DIST)
 	rm -r $(BUILD)/$(DIST) $(BUILD)/dist-files
 
+# With the flags that a packager builds it with.
 ci: distcheck
 distcheck: dist
-	tests/install/dist_test.sh $(BUILD)/$(DIST).tar.gz
+	$(HARDENING) tests/install/dist_test.sh $(BUILD)/$(DIST).tar.gz
 
 distclean: clean
 	rm -rf $(addprefix $(dir $(CONFIG)),config.mk config.log config.status autom4te.cache)
