@@ -93,9 +93,11 @@ THRMGR_API void thrmgr_scheduler_stop(thrmgr_scheduler_t *scheduler);
  * @brief Gives a descriptor that is readable while completions wait, for any event loop.
  *
  * Watch it for reading, level- or edge-triggered, and answer with thrmgr_scheduler_poll(). Do not
- * read or close it, and take it out of the loop before the scheduler is destroyed.
+ * read or close it, and take it out of the loop before the scheduler is destroyed. If it has been
+ * closed all the same, as by closefrom(3), this call opens a new one.
  * @param scheduler The scheduler.
- * @return The descriptor, which is close-on-exec, or -1 with errno set to `EINVAL` or `ESTALE`.
+ * @return The descriptor, which is close-on-exec and above 2, or -1 with errno set to `EINVAL`,
+ * `ESTALE`, or what thrmgr_scheduler_create() gives for want of a descriptor.
  */
 THRMGR_API int thrmgr_scheduler_fd(thrmgr_scheduler_t *scheduler);
 

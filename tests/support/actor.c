@@ -1,5 +1,6 @@
 #include "actor.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,19 +90,31 @@ int actor_finish(actor_t *actor) {
 }
 
 /* The file holds the number and the arguments of the system call that the thread sleeps in. */
-static int futex_operation(pid_t tid) {
+static int futex_operation(pid_t tid, off_t *deadline_address) {
     char line[256];
     char *rest = read_thread_file(tid, "syscall", line, sizeof line);
     if (rest == NULL || strtol(line, &rest, 10) != SYS_futex) return -1;
     (void)strtoull(rest, &rest, 16); /* the futex's address */
-    return (int)strtol(rest, NULL, 16) & FUTEX_CMD_MASK;
+    const int operation = (int)strtol(rest, &rest, 16) & FUTEX_CMD_MASK;
+    (void)strtoull(rest, &rest, 16); /* its expected value */
+    if (deadline_address != NULL) *deadline_address = (off_t)strtoull(rest, NULL, 16);
+    return operation;
 }
 
 /* glibc uses FUTEX_WAIT_BITSET for the waits that count, and FUTEX_WAIT for mutexes, as our gates
  * and the sanitizers' own locks do. */
-bool thread_is_waiting(pid_t tid) { return futex_operation(tid) == FUTEX_WAIT_BITSET; }
+bool thread_is_waiting(pid_t tid) { return futex_operation(tid, NULL) == FUTEX_WAIT_BITSET; }
 
-bool thread_is_in_futex(pid_t tid) { return futex_operation(tid) >= 0; }
+bool thread_is_pausing(pid_t tid) {
+    off_t address = 0;
+    const int operation = futex_operation(tid, &address);
+    if (operation != FUTEX_WAIT_BITSET || address == 0) return operation == FUTEX_WAIT;
+    struct timespec deadline = {0};
+    const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    const bool known = pread(memory, &deadline, sizeof deadline, address) == sizeof deadline;
+    close(memory);
+    return known && (double)deadline.tv_sec * 1e3 + (double)deadline.tv_nsec / 1e6 < now_ms() + 0.5;
+}
 
 bool thread_exists(pid_t tid) { return syscall(SYS_tgkill, getpid(), tid, 0) == 0; }
 

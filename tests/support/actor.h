@@ -53,7 +53,8 @@ int actor_finish(actor_t *actor);
 /* Is this thread asleep on a condition variable or a semaphore, or in a join? A wait for a mutex or
  * at a gate does not count. */
 bool thread_is_waiting(pid_t tid);
-bool thread_is_in_futex(pid_t tid); /* in any kind of wait for another thread */
+/* Does it wait for a mutex, or with a time limit that is at most 500 us away? */
+bool thread_is_pausing(pid_t tid);
 bool thread_exists(pid_t tid);
 pid_t current_tid(void);
 

@@ -61,7 +61,7 @@ thrmgr_timer_t *timer_new(thrmgr_strand_t *strand, int delay_ms, int period_ms, 
 /* An events thread that has only just started has no name yet, but is awake. */
 static bool may_have_events_to_queue(pid_t tid) {
     return tid != current_tid() &&
-           (thread_is_awake(tid) || (is_events_thread(tid) && thread_is_in_futex(tid)));
+           (thread_is_awake(tid) || (is_events_thread(tid) && thread_is_pausing(tid)));
 }
 
 /* The pause before each look lets the kernel deliver an alarm that is due. */

@@ -15,12 +15,28 @@ constexpr Nanos kLongestLook = 200 * sys::kMicrosecond;
 constexpr std::size_t kReportsPerLook = 32;
 // If the workers that were fetching reports block, a ready descriptor waits for two of these.
 constexpr Nanos kNap = 500 * sys::kMicrosecond;
+// An alarm this far off is worth a wake-up, at which the thread renews its own time limit.
+constexpr Nanos kDistantAlarm = 10 * sys::kMillisecond;
 
 } // namespace
 
 void Collector::interrupt_at(Nanos time) {
-    poller.set_alarm(time);
+    poller.set_alarm(time - sys::now() < kDistantAlarm ? time : 0);
     sys::Parking::wake(this);
+}
+
+void Collector::announce_watch() {
+    if (resting_.load()) sys::Parking::wake(this);
+}
+
+bool Collector::rest(sys::Parking &parking, Nanos alarm) {
+    const auto has_watches = [this] { return !watches.is_empty() && poller.is_open(); };
+    if (has_watches()) return false;
+    probes.set_open(false);
+    resting_.store(true);
+    if (!has_watches()) parking.sleep_until(alarm);
+    resting_.store(false);
+    return true;
 }
 
 void Collector::nap(sys::Parking &parking, Nanos alarm) {
@@ -28,7 +44,7 @@ void Collector::nap(sys::Parking &parking, Nanos alarm) {
     parking.sleep_until(std::min(sys::now() + kNap, alarm));
 }
 
-bool Collector::await_reports() {
+bool Collector::await_reports(bool cancellable) {
     probes.set_open(false);
     const auto is_relieved = [this] { return relieved_.load(std::memory_order_relaxed); };
     if (may_look()) {
@@ -38,7 +54,7 @@ bool Collector::await_reports() {
         if (haul.reports != 0 || haul.has_alarm || is_relieved()) return haul.has_alarm;
     }
     const Nanos since = sys::now();
-    const Haul haul = collect(true);
+    const Haul haul = collect(cancellable ? Blocking::cancellably : Blocking::uncancellably);
     // Looking begins only where it would have paid.
     if (sys::now() - since < haul.reports * kLookTimePerReport) account(haul, 0);
     return haul.has_alarm;
@@ -66,7 +82,7 @@ bool Collector::look_for_work(Worker &worker) {
 
 // It does not block if the probes find something. What they find is often in the poller's reports
 // as well, so those go first, and only the rest costs a system call each.
-Collector::Haul Collector::collect(bool blocking) {
+Collector::Haul Collector::collect(Blocking blocking) {
     const Nanos began = sys::now();
     Haul haul;
     const auto deliver = [&](std::span<const sys::Poller::Report> reports) {
@@ -85,7 +101,8 @@ Collector::Haul Collector::collect(bool blocking) {
     std::array<sys::Poller::Report, kReportsPerLook> room;
     // NOLINTEND(cppcoreguidelines-pro-type-member-init)
     const auto ready = sys::Poller::probe(probes.take(questions), answers);
-    deliver(blocking && ready.empty() ? poller.wait(room) : poller.look(room));
+    const bool waits = blocking != Blocking::no && ready.empty();
+    deliver(waits ? poller.wait(room, blocking == Blocking::cancellably) : poller.look(room));
     for (const sys::Poller::Report &answer : ready) watches.renew(answer.key());
     if (!ready.empty() && haul.reports == 0) deliver(poller.look(room));
     return haul;
@@ -98,7 +115,7 @@ Collector::Haul Collector::look_briskly(Done done) {
     const Nanos allowed = look_time_.load(std::memory_order_relaxed);
     const Nanos since = sys::now();
     for (Nanos spent = 0;; spent = sys::now() - since) {
-        const Haul haul = collect(false);
+        const Haul haul = collect(Blocking::no);
         if (haul.reports != 0 || done(haul) || spent >= allowed) {
             account(haul, spent);
             return haul;

@@ -6,6 +6,8 @@
 //
 // Only speed rests on that hand-over: a nap ends by the clock, any number of threads may collect at
 // once, and the thread answers the probes before it sleeps in the poller.
+//
+// With no watch to serve the thread rests outside the poller, so timers depend on no descriptor.
 #pragma once
 
 #include "events/probes.hpp"
@@ -25,13 +27,18 @@ public:
     bool take_relief() { return relieved_.exchange(false, std::memory_order_relaxed); }
     // `parking` is on this object, and was made before `alarm` was read.
     void nap(sys::Parking &parking, Nanos alarm);
+    // If there is nothing to poll, sleeps as in a nap but for as long as it takes, and returns
+    // true.
+    bool rest(sys::Parking &parking, Nanos alarm);
     // Returns after some reports, a relief or the poller's alarm, and says whether that has rung.
-    bool await_reports();
+    bool await_reports(bool cancellable);
 
     // ---- Other threads
 
     // Brings the poller's alarm forward. A nap does not hear that alarm, and so ends at once.
     void interrupt_at(Nanos time);
+    // For after a watch has been entered.
+    void announce_watch();
     // For one worker at a time. True if there may be work in its queue now.
     bool relieve(Worker &worker);
 
@@ -46,11 +53,15 @@ private:
     };
 
     bool look_for_work(Worker &worker);
-    Haul collect(bool blocking);
+    enum class Blocking { no, cancellably, uncancellably };
+    Haul collect(Blocking blocking);
     template <typename Done>
     Haul look_briskly(Done done);
     void account(Haul haul, Nanos spent);
     [[nodiscard]] bool may_look() const { return look_time_.load(std::memory_order_relaxed) > 0; }
+
+    // Set before the thread looks for watches, and read after one is entered.
+    Atomic<bool> resting_{false};
 
     // Hints.
     Atomic<Nanos> look_time_{0};   // for which a thread may look for reports, rather than sleep

@@ -1,9 +1,12 @@
 #include "events/reactor.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <new>
 
 #include "pool/pool.hpp"
+#include "sys/hooks.hpp"
+#include "sys/restart.hpp"
 
 namespace thrmgr {
 
@@ -11,6 +14,7 @@ namespace {
 
 // A program that has one short-lived timer at a time must not start a thread for each.
 constexpr Nanos kLinger = sys::kSecond;
+constexpr Nanos kOverdue = 20 * sys::kMillisecond;
 // Descriptors get a turn after this many steps of the wheel.
 constexpr int kStepsPerTurn = 256;
 
@@ -65,7 +69,13 @@ int Reactor::start() {
     int error = collector.poller.open();
     if (error != 0 && error != ENOMEM) error = EMFILE;
     const auto thread_main = [](void *self) -> void * {
-        static_cast<Reactor *>(self)->serve();
+        static_cast<Reactor *>(self)->pool_.settings().thread.adopt();
+        sys::name_this_thread("thrmgr-events");
+        sys::run_with_restarts(
+            [](void *reactor, bool cancellable) {
+                static_cast<Reactor *>(reactor)->serve(cancellable);
+            },
+            self);
         return nullptr;
     };
     if (error == 0 && thread_.start(thread_main, this, 0) != 0) error = kNoThread;
@@ -96,6 +106,11 @@ void Reactor::end_enrolment() {
 // The workers are gone and the strands shut down. Only a call that is about to be refused can still
 // hold the thread, which then retires by itself.
 void Reactor::dismiss() {
+    stop_thread();
+    report_loss(); // a thread on its way out logs nothing, since the hook might wait for its join
+}
+
+void Reactor::stop_thread() {
     const Guard starting(start_mutex_);
     {
         const Guard guard(alarm_lock);
@@ -103,7 +118,8 @@ void Reactor::dismiss() {
         retires_at_ = 0;
         if (running_) wake_by(0);
     }
-    if (!thread_.is_this_thread()) thread_.join(); // the log hook may destroy the pool there
+    if (server_.load() != &Caller::self())
+        thread_.join(); // the log hook may destroy the pool there
 }
 
 // The epoll instance is shared with the parent, so the child must only close it. Stale sources
@@ -120,31 +136,42 @@ void Reactor::set_alarm(Source &source, Nanos time) {
 }
 
 void Reactor::wake_by(Nanos time) {
-    if (time >= wakes_at_) return;
-    wakes_at_ = time;
-    collector.interrupt_at(time);
+    // An alarm that is long overdue may have lost its descriptor, which setting it again finds out.
+    if (time >= wakes_at_ && wakes_at_ > sys::coarse_now() - kOverdue) return;
+    wakes_at_ = std::min(time, wakes_at_);
+    collector.interrupt_at(wakes_at_);
 }
 
-void Reactor::serve() {
-    pool_.settings().thread.adopt();
-    sys::name_this_thread("thrmgr-events");
-    {
-        sys::Parking parking(&collector);
-        for (bool alarm = false; !alarm || ring_alarms();) {
-            alarm = collector.take_relief() ? nap(parking) : collector.await_reports();
-        }
-    }
+void Reactor::serve(bool cancellable) {
+    server_.store(&Caller::self());
+    if (!parking_) parking_.emplace(&collector);
+    do {
+        report_loss();
+    } while (!take_turn(cancellable) || ring_alarms());
+    parking_.reset();
     collector.poller.close();
+    server_.store(nullptr);
     pool_.release();
 }
 
+void Reactor::report_loss() {
+    if (!collector.poller.take_loss()) return;
+    sys::log(THRMGR_LOG_ERROR,
+             "the program has closed descriptors of a pool's events thread: "
+             "its timers carry on, but earlier watches may report nothing more");
+}
+
 // Returns whether it is time for the alarms.
-bool Reactor::nap(sys::Parking &parking) {
+bool Reactor::take_turn(bool cancellable) {
     const auto alarm_time = [this] {
         const Guard guard(alarm_lock);
         return wakes_at_;
     };
-    collector.nap(parking, alarm_time());
+    if (collector.take_relief()) {
+        collector.nap(*parking_, alarm_time());
+    } else if (!collector.rest(*parking_, alarm_time())) {
+        return collector.await_reports(cancellable);
+    }
     return alarm_time() <= sys::now();
 }
 

@@ -8,6 +8,8 @@
 // Locks are taken in this order: a strand's; a descriptor's or the start mutex; the alarm lock.
 #pragma once
 
+#include <optional>
+
 #include "events/collector.hpp"
 #include "events/source.hpp"
 #include "pool/client.hpp"
@@ -49,15 +51,20 @@ private:
     bool fetch_events(Worker &worker) override;
 
     int start() REQUIRES(start_mutex_);
+    void stop_thread();
     void end_enrolment() REQUIRES(alarm_lock);
-    void serve();
-    bool nap(sys::Parking &parking);
+    void serve(bool cancellable);
+    bool take_turn(bool cancellable);
+    void report_loss();
     bool ring_alarms();
     void wake_by(Nanos time) REQUIRES(alarm_lock);
 
     Pool &pool_; // a running thread holds a reference to it
     sys::Mutex start_mutex_;
     sys::Thread thread_; // guarded by start_mutex_
+    // The thread that serves: that one or, once it has been cancelled, its successor.
+    Atomic<const Caller *> server_{nullptr};
+    std::optional<sys::Parking> parking_; // the server's, which a cancellation must not strand
 
     TimerWheel wheel_ GUARDED_BY(alarm_lock);
     std::size_t enrolled_ GUARDED_BY(alarm_lock) = 0;

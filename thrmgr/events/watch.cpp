@@ -26,6 +26,7 @@ void WatchTable::enter(int fd, Watch *watch) {
     std::vector<Watch *> &watches = stripes_[fd % kStripes].watches;
     const auto index = static_cast<std::size_t>(fd / kStripes);
     if (index >= watches.size()) watches.resize(index + 1);
+    count_.fetch_add((watch != nullptr ? 1 : 0) - (watches[index] != nullptr ? 1 : 0));
     watches[index] = watch;
 }
 
@@ -82,7 +83,7 @@ int Watch::begin() {
     const Guard guard(collector().watches.lock_of(fd_));
     if (closed_) return ESHUTDOWN;
     WatchTable &table = collector().watches;
-    const sys::Poller &poller = collector().poller;
+    sys::Poller &poller = collector().poller;
     key_ = table.new_key(fd_);
     armed_for_ = interest();
     int error = poller.add(fd_, key_, interest());
@@ -96,6 +97,7 @@ int Watch::begin() {
         poller.remove(fd_);
         return ENOMEM;
     }
+    collector().announce_watch();
     return 0;
 }
 

@@ -31,6 +31,8 @@ public:
 
     sys::Mutex &lock_of(int fd) const { return stripes_[fd % kStripes].mutex; }
 
+    [[nodiscard]] bool is_empty() const { return count_.load() == 0; }
+
     // The report was collected no earlier than `collected_from`.
     void deliver(const sys::Poller::Report &report, Nanos collected_from);
     // Has the poller report a descriptor that a probe has found ready, if its watch is waiting.
@@ -50,6 +52,7 @@ private:
         std::uint32_t serial = 0;
     };
     std::array<Stripe, kStripes> stripes_;
+    Atomic<int> count_{0};
 };
 
 class Watch final : public Source {

@@ -223,11 +223,17 @@ std::size_t Scheduler::poll() {
 
 int Scheduler::fd() {
     const Visit visit(*this);
+    int error = 0;
+    bool is_new = false;
     {
+        const Guard in_order(doorbell_mutex_);
+        const bool was_open = doorbell_.fd() >= 0;
+        error = doorbell_.open(); // the host may have closed it
         const Guard guard(work_lock_);
-        if (std::exchange(doorbell_wanted_, true)) return doorbell_.fd();
+        is_new = !std::exchange(doorbell_wanted_, true) || !was_open;
     }
-    update_doorbell();
+    if (is_new) update_doorbell();
+    if (error != 0) errno = error;
     return doorbell_.fd();
 }
 
@@ -235,6 +241,11 @@ int Scheduler::fd() {
 // at a time, so the last of them leaves the descriptor right. It rings even if it has
 // rung before, since an edge-triggered loop has to hear of what a poll left behind.
 void Scheduler::update_doorbell() {
+    set_doorbell();
+    doorbell_.report_loss();
+}
+
+void Scheduler::set_doorbell() {
     const Guard in_order(doorbell_mutex_);
     bool waiting = false;
     {

@@ -120,6 +120,7 @@ private:
         return deliverer_.load(std::memory_order_relaxed) == &Caller::self();
     }
     void update_doorbell();
+    void set_doorbell();
     void fetch_ended();
     bool deliver_one();
     enum class Outlook : std::uint8_t { idle, completions, pending };

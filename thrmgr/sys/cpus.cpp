@@ -7,10 +7,10 @@
 #include <array>
 #include <charconv>
 #include <climits>
-#include <memory>
 #include <string_view>
 #include <vector>
 
+#include "sys/descriptor.hpp"
 #include "sys/primitives.hpp"
 
 namespace thrmgr::sys {
@@ -19,13 +19,11 @@ namespace {
 
 // Empty if the file cannot be read. Streams cannot open close-on-exec, and the host may fork.
 std::string read_file(const std::string &path) {
-    int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return {};
-    const auto close_file = [](const int *file) { close(*file); };
-    const std::unique_ptr<int, decltype(close_file)> closer(&fd);
+    Descriptor file;
+    if (file.adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC)) != 0) return {};
     std::string text;
     std::array<char, 4096> block{};
-    for (ssize_t got = 0; (got = read(fd, block.data(), block.size())) > 0;) {
+    for (ssize_t got = 0; (got = read(file.get(), block.data(), block.size())) > 0;) {
         text.append(block.data(), static_cast<std::size_t>(got));
     }
     return text;

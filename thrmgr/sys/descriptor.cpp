@@ -22,6 +22,11 @@ namespace {
 // The tag is the signal for O_ASYNC, which stays off. No host would choose one of these.
 constexpr std::array kTags{SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGSYS};
 
+int tag_of(std::uint32_t serial) { return kTags[serial % kTags.size()]; }
+
+// Serials are even, and this bit marks one whose tag a sandbox has refused.
+constexpr std::uint32_t kUntagged = 1;
+
 // Pages are only ever added, so the table needs no lock and is whole after a fork.
 struct Page {
     static constexpr int kNumbers = 4096;
@@ -64,32 +69,30 @@ int Descriptor::adopt(int opened) {
         return ENOMEM;
     }
     // The serial goes first and is checked last, so no earlier owner accepts the new tag.
-    const std::uint32_t serial = ++last_serial;
+    std::uint32_t serial = last_serial += 2;
     entry->store(serial);
+    if (fcntl(number, F_SETSIG, tag_of(serial)) != 0) serial |= kUntagged;
     close();
-    number_ = number;
-    serial_ = serial;
-    tag_ = kTags[serial % kTags.size()];
-    if (fcntl(number, F_SETSIG, tag_) != 0) tag_ = 0; // a sandbox may refuse
+    identity_.store({number, serial});
     return 0;
 }
 
-int Descriptor::get() const {
-    if (number_ < 0) return -1;
+int Descriptor::verified(Identity identity) {
+    const auto [number, serial] = identity;
+    if (number < 0) return -1;
     const int callers_errno = errno;
-    const bool tagged =
-        tag_ != 0 ? fcntl(number_, F_GETSIG) == tag_ : fcntl(number_, F_GETFD) == FD_CLOEXEC;
+    const bool tagged = (serial & kUntagged) == 0 ? fcntl(number, F_GETSIG) == tag_of(serial)
+                                                  : fcntl(number, F_GETFD) == FD_CLOEXEC;
     errno = callers_errno;
-    return tagged && serial_of(number_)->load() == serial_ ? number_ : -1;
+    return tagged && serial_of(number)->load() == (serial & ~kUntagged) ? number : -1;
 }
 
 bool Descriptor::close() {
-    if (number_ < 0) return true;
+    const Identity identity = identity_.exchange(kNone);
+    if (verified(identity) < 0) return identity.number < 0;
     const NoCancel no_cancel;
-    const int number = get();
-    number_ = -1;
-    if (number >= 0) ::close(number);
-    return number >= 0;
+    ::close(identity.number);
+    return true;
 }
 
 } // namespace thrmgr::sys

@@ -1,36 +1,43 @@
 #include "sys/doorbell.hpp"
 
 #include <sys/eventfd.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <utility>
-
+#include "sys/hooks.hpp"
 #include "sys/primitives.hpp"
 
 namespace thrmgr::sys {
 
+int Doorbell::checked_fd() {
+    const int fd = fd_.get();
+    if (fd < 0 && !fd_.close()) loss_to_report_.store(true);
+    return fd;
+}
+
 int Doorbell::open() {
-    fd_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return fd_ >= 0 ? 0 : errno;
+    return checked_fd() >= 0 ? 0 : fd_.adopt(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 }
 
 void Doorbell::close() {
-    const NoCancel no_cancel;
-    if (fd_ >= 0) ::close(std::exchange(fd_, -1));
+    if (!fd_.close()) loss_to_report_.store(true);
+    report_loss();
+}
+
+void Doorbell::report_loss() {
+    if (loss_to_report_.load() && loss_to_report_.exchange(false))
+        log(THRMGR_LOG_ERROR, "the program has closed a scheduler's descriptor");
 }
 
 // The write fails only if the count is at its limit, and the read only if it is 0. Either way the
 // descriptor is as the caller wants it.
-void Doorbell::ring() const {
+void Doorbell::ring() {
     const NoCancel no_cancel;
-    eventfd_write(fd_, 1);
+    if (const int fd = checked_fd(); fd >= 0) eventfd_write(fd, 1);
 }
 
-void Doorbell::clear() const {
+void Doorbell::clear() {
     const NoCancel no_cancel;
     eventfd_t rings = 0;
-    eventfd_read(fd_, &rings);
+    if (const int fd = checked_fd(); fd >= 0) eventfd_read(fd, &rings);
 }
 
 } // namespace thrmgr::sys

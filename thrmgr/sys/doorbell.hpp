@@ -1,6 +1,10 @@
 // A descriptor that is readable from a ring until the next clear. No call blocks or is a
-// cancellation point.
+// cancellation point. If the host closes it, rings are lost until it is opened again.
 #pragma once
+
+#include <atomic>
+
+#include "sys/descriptor.hpp"
 
 namespace thrmgr::sys {
 
@@ -11,18 +15,24 @@ public:
     Doorbell(const Doorbell &) = delete;
     Doorbell &operator=(const Doorbell &) = delete;
 
-    // Returns 0 or eventfd's error.
+    // One thread at a time may open, ring or clear. Opening does nothing if it is open, and returns
+    // 0 or eventfd's error.
     int open();
+    // Each ring is a new edge for epoll, even if the descriptor is readable already.
+    void ring();
+    void clear();
+
+    [[nodiscard]] int fd() const { return fd_.get(); }
+
+    // These log, once, that the host has closed the descriptor. Call them with no lock held.
+    void report_loss();
     void close();
 
-    [[nodiscard]] int fd() const { return fd_; }
-
-    // Each ring is a new edge for epoll, even if the descriptor is readable already.
-    void ring() const;
-    void clear() const;
-
 private:
-    int fd_ = -1;
+    int checked_fd();
+
+    Descriptor fd_;
+    std::atomic<bool> loss_to_report_{false};
 };
 
 } // namespace thrmgr::sys

@@ -2,11 +2,10 @@
 
 #include <poll.h>
 #include <sys/timerfd.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <utility>
+#include <climits>
 
 namespace thrmgr::sys {
 
@@ -15,6 +14,21 @@ static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLRDHUP == EPOLLRDHU
               POLLHUP == EPOLLHUP && POLLERR == EPOLLERR);
 
 namespace {
+
+// How late an alarm is if its timerfd has been closed.
+constexpr Nanos kAlarmGrace = 20 * kMillisecond;
+
+// Setting a timerfd clears its count of expiries, so it is never read. A zero time disarms it.
+void set_timer(int fd, Nanos time) {
+    itimerspec setting{};
+    if (time != kNever) setting.it_value = to_timespec(std::max<Nanos>(time, 1));
+    timerfd_settime(fd, TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+int fetch(int epoll, std::span<Poller::Report> room, int timeout_ms) {
+    return epoll_wait(epoll, reinterpret_cast<epoll_event *>(room.data()),
+                      static_cast<int>(room.size()), timeout_ms);
+}
 
 std::uint32_t events_of(Poller::Interest interest) {
     std::uint32_t events = 0;
@@ -36,30 +50,61 @@ Readiness Poller::Report::readiness() const {
 }
 
 int Poller::open() {
-    epoll_ = epoll_create1(EPOLL_CLOEXEC);
-    if (epoll_ < 0) return errno;
-    alarm_ = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    if (alarm_ < 0) return errno;
+    const Guard guard(mutex_);
+    alarm_time_.store(kNever);
+    return open_missing();
+}
+
+int Poller::open_missing() {
+    int error = is_open() ? 0 : epoll_.adopt(epoll_create1(EPOLL_CLOEXEC));
+    if (error == 0 && alarm_.last_number() < 0)
+        error = alarm_.adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+    if (error != 0) return error;
     epoll_event event{.events = EPOLLIN, .data = {.u64 = kAlarmKey}};
-    return epoll_ctl(epoll_, EPOLL_CTL_ADD, alarm_, &event) == 0 ? 0 : errno;
+    if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, alarm_.get(), &event) == 0) return 0;
+    error = errno;
+    alarm_.close(); // so that the next try adds it
+    return error;
+}
+
+// The alarm rings at once, so that its owner sets it anew.
+int Poller::reopen() {
+    notice_losses();
+    if (is_open() && alarm_.last_number() >= 0) return 0;
+    const int error = open_missing();
+    if (error == 0) set_timer(alarm_.get(), 0);
+    return error;
+}
+
+void Poller::notice_losses() {
+    const bool epoll_lost = epoll_.forget_if_lost();
+    if (!alarm_.forget_if_lost() && !epoll_lost) return;
+    lost_.store(true);
+    if (sleeper_) pthread_cancel(*sleeper_);
+    sleeper_.reset();
 }
 
 void Poller::close() {
-    const NoCancel no_cancel;
-    for (int *fd : {&epoll_, &alarm_}) {
-        if (*fd >= 0) ::close(std::exchange(*fd, -1));
+    for (Descriptor *descriptor : {&epoll_, &alarm_}) {
+        if (!descriptor->close()) lost_.store(true);
     }
 }
 
 int Poller::control(int operation, int fd, std::uint64_t key, std::uint32_t events) const {
+    const int epoll = epoll_.get();
     // A closed descriptor's number may be one of these by now.
-    if (fd == alarm_ || fd == epoll_) return EBADF;
+    if (epoll < 0 || fd == epoll || (fd == alarm_.last_number() && fd == alarm_.get()))
+        return EBADF;
     epoll_event event{.events = events, .data = {.u64 = key}};
-    return epoll_ctl(epoll_, operation, fd, &event) == 0 ? 0 : errno;
+    return epoll_ctl(epoll, operation, fd, &event) == 0 ? 0 : errno;
 }
 
-int Poller::add(int fd, std::uint64_t key, Interest interest) const {
-    return control(EPOLL_CTL_ADD, fd, key, EPOLLET | events_of(interest));
+int Poller::add(int fd, std::uint64_t key, Interest interest) {
+    const std::uint32_t events = EPOLLET | events_of(interest);
+    if (const int error = control(EPOLL_CTL_ADD, fd, key, events); error != EBADF) return error;
+    const Guard guard(mutex_);
+    if (const int error = reopen()) return error == ENOMEM ? ENOMEM : EMFILE;
+    return control(EPOLL_CTL_ADD, fd, key, events);
 }
 
 int Poller::arm(int fd, std::uint64_t key, Interest interest) const {
@@ -90,18 +135,55 @@ std::span<Poller::Report> Poller::probe(std::span<const Question> questions,
     return room.first(count);
 }
 
-// Setting a timerfd clears its count of expiries, so it is never read. A zero time disarms it.
-void Poller::set_alarm(Nanos time) const {
-    itimerspec setting{};
-    if (time != kNever) setting.it_value = to_timespec(std::max<Nanos>(time, 1));
-    timerfd_settime(alarm_, TFD_TIMER_ABSTIME, &setting, nullptr);
+void Poller::set_alarm(Nanos time) {
+    alarm_time_.store(time);
+    if (const int alarm = alarm_.get(); alarm >= 0) return set_timer(alarm, time);
+    const Guard guard(mutex_);
+    notice_losses();
+    if (const int alarm = alarm_.get(); alarm >= 0) set_timer(alarm, time); // it was just reopened
 }
 
-std::span<Poller::Report> Poller::collect(std::span<Report> room, int timeout_ms) const {
-    const NoCancel no_cancel;
-    const int count = epoll_wait(epoll_, reinterpret_cast<epoll_event *>(room.data()),
-                                 static_cast<int>(room.size()), timeout_ms);
+int Poller::wait_limit_ms(bool can_be_woken) const {
+    const Nanos time = can_be_woken ? alarm_time_.load() : 0;
+    if (time == kNever) return -1;
+    const Nanos limit = std::max<Nanos>(time - now(), 0) + kAlarmGrace;
+    return static_cast<int>(std::min<Nanos>(limit / kMillisecond, INT_MAX));
+}
+
+std::span<Poller::Report> Poller::wait(std::span<Report> room, bool cancellable) {
+    const auto allow_cancel = [cancellable](bool allow) {
+        if (cancellable)
+            pthread_setcancelstate(allow ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, nullptr);
+    };
+    // A request that came too late for the last wait must act before this thread is the sleeper.
+    allow_cancel(true);
+    pthread_testcancel();
+    allow_cancel(false);
+
+    int epoll = -1;
+    int limit_ms = 0;
+    {
+        const Guard guard(mutex_);
+        notice_losses();
+        if (!is_open()) return {};
+        const bool has_alarm = alarm_.last_number() >= 0 || reopen() == 0;
+        epoll = epoll_.last_number();
+        limit_ms = wait_limit_ms(cancellable && has_alarm);
+        if (cancellable) sleeper_ = pthread_self();
+    }
+    allow_cancel(true);
+    int count = fetch(epoll, room, limit_ms);
+    allow_cancel(false);
+    if (count == 0) room[count++].event_ = {.events = EPOLLIN, .data = {.u64 = kAlarmKey}};
+    const Guard guard(mutex_);
+    sleeper_.reset();
     return room.first(static_cast<std::size_t>(std::max(count, 0)));
+}
+
+std::span<Poller::Report> Poller::look(std::span<Report> room) const {
+    const NoCancel no_cancel;
+    const int epoll = epoll_.get();
+    return room.first(static_cast<std::size_t>(epoll < 0 ? 0 : std::max(fetch(epoll, room, 0), 0)));
 }
 
 } // namespace thrmgr::sys

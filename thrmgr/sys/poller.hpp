@@ -1,11 +1,18 @@
 // Waiting for descriptors and for one alarm time: epoll and a timerfd.
+//
+// The host may close either, and reuse its number, so each is checked before it is used. What was
+// added is then lost, and the next add opens a new instance. No descriptor can wake a thread that
+// sleeps in the old one: it has a time limit a little after the alarm, and whoever notices the loss
+// before that cancels it.
 #pragma once
 
 #include <sys/epoll.h>
 
+#include <optional>
 #include <span>
 
-#include "sys/primitives.hpp"
+#include "sys/descriptor.hpp"
+#include "sys/lock.hpp"
 
 namespace thrmgr::sys {
 
@@ -45,18 +52,18 @@ public:
 
     static constexpr std::uint64_t kAlarmKey = UINT64_MAX;
 
-    Poller() = default;
-    ~Poller() { close(); }
-    Poller(const Poller &) = delete;
-    Poller &operator=(const Poller &) = delete;
-
-    // Each int result is 0 or the kernel's errno.
+    // Each int result is 0 or the kernel's errno. Closing takes no lock.
     int open();
     void close();
 
+    // False from when the loss of the instance is noticed until the next add.
+    [[nodiscard]] bool is_open() const { return epoll_.last_number() >= 0; }
+    // Whether the host has been found to have closed a descriptor since the last call.
+    bool take_loss() { return lost_.load() && lost_.exchange(false); }
+
     // A descriptor is reported if it is ready when it is added or armed, and then each time that
     // something happens to it. A broken or failed one is reported whatever the interest.
-    int add(int fd, std::uint64_t key, Interest interest) const;
+    int add(int fd, std::uint64_t key, Interest interest);
     int arm(int fd, std::uint64_t key, Interest interest) const;
     // Until it is armed again, it is reported once at most.
     void silence(int fd, std::uint64_t key) const;
@@ -73,18 +80,27 @@ public:
     static std::span<Report> probe(std::span<const Question> questions, std::span<Report> room);
 
     // kAlarmKey is reported from this time on, until the alarm is set anew.
-    void set_alarm(Nanos time) const;
+    void set_alarm(Nanos time);
 
-    // Each returns the part of `room` that it has filled. Looking does not block.
-    std::span<Report> wait(std::span<Report> room) const { return collect(room, -1); }
-    std::span<Report> look(std::span<Report> room) const { return collect(room, 0); }
+    // Each returns the part of `room` that it has filled. Looking does not block. One thread may
+    // wait, under run_with_restarts. One that is not cancellable wakes often instead.
+    std::span<Report> wait(std::span<Report> room, bool cancellable);
+    [[nodiscard]] std::span<Report> look(std::span<Report> room) const;
 
 private:
-    std::span<Report> collect(std::span<Report> room, int timeout_ms) const;
     int control(int operation, int fd, std::uint64_t key, std::uint32_t events) const;
+    void notice_losses() REQUIRES(mutex_);
+    int open_missing() REQUIRES(mutex_);
+    int reopen() REQUIRES(mutex_);
+    [[nodiscard]] int wait_limit_ms(bool can_be_woken) const;
 
-    int epoll_ = -1;
-    int alarm_ = -1;
+    Descriptor epoll_;
+    Descriptor alarm_;
+    Atomic<Nanos> alarm_time_{kNever};
+    Atomic<bool> lost_{false};
+
+    Mutex mutex_; // no other lock is taken under it
+    std::optional<pthread_t> sleeper_ GUARDED_BY(mutex_);
 };
 
 } // namespace thrmgr::sys
