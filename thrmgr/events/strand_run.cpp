@@ -43,7 +43,7 @@ bool Strand::claim() {
 
 // Runs the next event, callback or handler. False if there is none.
 [[gnu::always_inline]] inline bool Strand::step() {
-    Event event; // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once, on a hot path
+    Event event{};
     bool made_room = false;
     bool is_event = false;
     {
