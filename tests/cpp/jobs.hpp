@@ -44,7 +44,7 @@ TEST(a_member_function_gets_its_object_its_arguments_and_a_copy_of_its_name) {
         name.assign(name.size(), 'x');
     }
     assert_int_equal(receipt, 42);
-    assert_non_null(strstr(account.report.c_str(), "\ta deposit with a long name "));
+    assert_non_null(strstr(account.report.c_str(), "\ta_deposit_with_a_long_name "));
 }
 
 TEST(a_refused_or_dropped_callable_is_destroyed_and_not_called) {
