@@ -51,6 +51,37 @@ SCAND_TEST(verdicts_equal_those_of_clamd) {
     assert_string_equal(ask("zVERSION|"), version);
 }
 
+static const char *replies_to_loose_commands(void) {
+    const char *const commands[] = {"PING",
+                                    "VERSION",
+                                    "RELOAD",
+                                    "SCAN tree/bad",
+                                    "CONTSCAN tree/bad",
+                                    "MULTISCAN tree/bad",
+                                    "STATS",
+                                    "IDSESSION",
+                                    "END",
+                                    "FROB",
+                                    "PING x",
+                                    "SCAN"};
+    const char *const endings[] = {"|", "\n", "\r\n", ""};
+    const char *all = ask("nPING\r\n");
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        for (int j = 0; j < COUNT_OF(endings); j++)
+            all = text("%s%s", all, ask(text("%s%s", commands[i], endings[j])));
+    return all;
+}
+
+SCAND_TEST(commands_without_a_prefix_get_the_replies_of_clamd) {
+    write_file("tree/bad", INFECTED);
+    start_clamd("");
+    const char *expected = replies_to_loose_commands();
+    stop_daemon();
+    assert_int_equal(count_of(expected, FOUND), 3 * 4);
+    start_scand("");
+    assert_string_equal(replies_to_loose_commands(), expected);
+}
+
 SCAND_TEST(clamd_refuses_multiscan_on_one_thread_and_scand_does_not) {
     write_file("tree/bad", INFECTED);
     start_clamd("MaxThreads 1");

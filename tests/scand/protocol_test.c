@@ -14,6 +14,29 @@ SCAND_TEST(a_reply_ends_as_its_command_does) {
     assert_contains(ask("nSTATS\n"), "\nEND\n");
 }
 
+SCAND_TEST(a_command_without_a_prefix_may_end_in_any_way) {
+    write_file("tree/bad", INFECTED);
+    start_scand("");
+    const char *const endings[] = {"|", "\n", "\r\n", "", "\r", "|more", "\nPING\n"};
+    for (int i = 0; i < COUNT_OF(endings); i++) {
+        assert_string_equal(ask(text("PING%s", endings[i])), "PONG\n");
+        assert_string_equal(ask(text("SCAN tree%s", endings[i])), "tree/bad: " FOUND "\n");
+        assert_string_equal(ask(text("nIDSESSION\nnPING\r\nPING%s", endings[i])),
+                            "1: PONG\n2: Command invalid inside IDSESSION. ERROR\n");
+    }
+    assert_string_equal(ask(text("SCAN %09000d", 0)), "Command too long. ERROR\n");
+}
+
+SCAND_TEST(the_reload_that_freshclam_sends_takes_effect) {
+    add_signature("Other", "another-marker");
+    write_file("tree/bad", INFECTED);
+    start_scand("");
+    /* The periodic check does not notice a removal, so only the command can. */
+    assert_int_equal(unlink("db/Marker.ndb"), 0);
+    assert_string_equal(ask("RELOAD|"), "RELOADING\n");
+    WAIT_UNTIL(strcmp(ask("zSCAN tree|"), "tree: OK|") == 0);
+}
+
 SCAND_TEST(a_command_may_arrive_byte_by_byte) {
     start_scand("");
     const int fd = send_request("");

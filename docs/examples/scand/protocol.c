@@ -44,7 +44,10 @@ static void begin_session(struct conversation *conversation) { conversation->in_
 
 static void end_session(struct conversation *conversation) { conversation->over = true; }
 
-enum { ALONE = 1, IN_SESSION = 2 };
+/* Where a command may stand. A BARE one has no prefix, and is never part of a session. */
+enum { BARE = 1, ALONE = 2, IN_SESSION = 4 };
+
+static const char NOT_IN_SESSION[] = "Command invalid inside IDSESSION. ERROR";
 
 static const struct command {
     const char *name;
@@ -52,20 +55,20 @@ static const struct command {
     enum scan_kind scan;
     void (*run)(struct conversation *conversation); /* NULL for a scan, which takes a path */
 } COMMANDS[] = {
-    {"PING", ALONE | IN_SESSION, .run = ping},
-    {"VERSION", ALONE | IN_SESSION, .run = version},
+    {"PING", BARE | ALONE | IN_SESSION, .run = ping},
+    {"VERSION", BARE | ALONE | IN_SESSION, .run = version},
     {"STATS", ALONE | IN_SESSION, .run = stats},
-    {"RELOAD", ALONE, .run = reload},
+    {"RELOAD", BARE | ALONE, .run = reload},
     {"IDSESSION", ALONE, .run = begin_session},
     {"END", IN_SESSION, .run = end_session},
-    {"SCAN", ALONE | IN_SESSION, .scan = SCAN_UNTIL_FOUND},
-    {"CONTSCAN", ALONE, .scan = SCAN_EVERY_FILE},
-    {"MULTISCAN", ALONE, .scan = SCAN_EVERY_FILE},
+    {"SCAN", BARE | ALONE | IN_SESSION, .scan = SCAN_UNTIL_FOUND},
+    {"CONTSCAN", BARE | ALONE, .scan = SCAN_EVERY_FILE},
+    {"MULTISCAN", BARE | ALONE, .scan = SCAN_EVERY_FILE},
 };
 
-static void execute(struct conversation *conversation, char *line) {
+static void execute(struct conversation *conversation, char *line, bool is_bare) {
     const char *name = strsep(&line, " "), *path = line;
-    const unsigned where = conversation->in_session ? IN_SESSION : ALONE;
+    const unsigned where = is_bare ? BARE : conversation->in_session ? IN_SESSION : ALONE;
     for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++) {
         const struct command *command = &COMMANDS[i];
         const bool arguments_fit = command->run ? !path : path && *path;
@@ -78,15 +81,26 @@ static void execute(struct conversation *conversation, char *line) {
         if (!conversation->in_session) conversation->over = true;
         return;
     }
-    refuse(conversation,
-           where == ALONE ? "UNKNOWN COMMAND" : "Command invalid inside IDSESSION. ERROR");
+    refuse(conversation, conversation->in_session ? NOT_IN_SESSION : "UNKNOWN COMMAND");
+}
+
+/* Returns where the first command ends, or NULL if its end has not come. As in clamd, a bare one
+ * needs no terminator: it is whatever has arrived. */
+static char *find_end(struct conversation *conversation, bool is_bare, char terminator) {
+    char *input = conversation->input;
+    const size_t length = conversation->input_length;
+    if (!is_bare) return memchr(input, terminator, length);
+    for (size_t i = 0; i < length; i++)
+        if (input[i] == '\n' || input[i] == '\0') return input + i;
+    return length < sizeof conversation->input ? input + length : NULL;
 }
 
 bool protocol_step(struct conversation *conversation) {
     char *input = conversation->input;
     if (conversation->input_length == 0) return false;
     const char terminator = input[0] == 'z' ? '\0' : '\n';
-    char *end = memchr(input, terminator, conversation->input_length);
+    const bool is_bare = input[0] != 'z' && input[0] != 'n';
+    char *end = find_end(conversation, is_bare, terminator);
     if (!end && conversation->input_length < sizeof conversation->input) return false;
 
     struct replies *replies = conversation->owner.replies;
@@ -96,11 +110,15 @@ bool protocol_step(struct conversation *conversation) {
         refuse(conversation, "Command too long. ERROR");
     } else if (memchr(input, '\0', end - input)) {
         refuse(conversation, "Command holds a null byte. ERROR");
+    } else if (is_bare && conversation->in_session) {
+        refuse(conversation, NOT_IN_SESSION);
     } else {
-        *end++ = '\0';
-        execute(conversation, input[0] == 'z' || input[0] == 'n' ? input + 1 : input);
-        conversation->input_length -= end - input;
-        memmove(input, end, conversation->input_length);
+        *end = '\0';
+        for (char *at = end; terminator == '\n' && at > input && at[-1] == '\r';) *--at = '\0';
+        execute(conversation, is_bare ? input : input + 1, is_bare);
+        const size_t taken = is_bare ? conversation->input_length : (size_t)(end + 1 - input);
+        conversation->input_length -= taken;
+        memmove(input, input + taken, conversation->input_length);
     }
     return true;
 }
