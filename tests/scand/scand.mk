@@ -5,7 +5,7 @@
 
 # Installing clamav-daemon would start clamd, and freshclam with it. So clamd and clamdtop are only
 # unpacked, and what they link with is installed. Nothing in this list has a service.
-PACKAGES.scand := libclamav-dev clamdscan libncurses6 libsystemd0 tmux
+PACKAGES.scand := libclamav-dev clamdscan libncurses6 libsystemd0 tmux zip bzip2 xz-utils gcab
 PACKAGES.ci += $(PACKAGES.scand)
 CLAMD_ROOT ?= $(BUILD)/clamav-daemon
 $(CLAMD_ROOT):

@@ -12,6 +12,7 @@ enum { CHECK_PERIOD_MS = 2000 };
 
 struct database {
     const char *directory;
+    struct limits limits;
     threadpool_t *loader; /* loading or freeing takes seconds, which must not cost a scanner */
     thrmgr_regular_t *check;
     atomic_bool reload_requested;
@@ -33,6 +34,7 @@ static struct engine *load(struct database *database) {
     unsigned signatures = 0;
     struct engine *engine = calloc(1, sizeof *engine);
     cl_error_t error = engine && (engine->clam = cl_engine_new()) ? CL_SUCCESS : CL_EMEM;
+    if (!error) error = verdict_prepare(engine->clam, &database->limits);
     if (!error) error = cl_statinidir(database->directory, &database->files);
     if (!error) error = cl_load(database->directory, engine->clam, &signatures, CL_DB_STDOPT);
     if (!error) error = cl_engine_compile(engine->clam);
@@ -94,14 +96,15 @@ static bool start_checking(struct database *database) {
     return !error;
 }
 
-struct database *database_open(const char *directory) {
+struct database *database_open(const char *directory, const struct limits *limits) {
     struct database *database = calloc(1, sizeof *database);
-    if (!database || cl_init(CL_INIT_DEFAULT) != CL_SUCCESS) {
+    if (!database || verdict_init() != CL_SUCCESS) {
         warnx("cannot start libclamav");
         free(database);
         return NULL;
     }
     database->directory = directory;
+    database->limits = *limits;
     pthread_mutex_init(&database->lock, NULL);
     database->current = load(database);
     if (database->current && start_checking(database)) return database;

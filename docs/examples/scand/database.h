@@ -3,7 +3,7 @@
 #ifndef SCAND_DATABASE_H
 #define SCAND_DATABASE_H
 
-#include <clamav.h>
+#include "verdict.h"
 
 /* One load of the directory. A borrower may use only `clam`. */
 struct engine {
@@ -13,7 +13,7 @@ struct engine {
 };
 
 /* Says why if it returns NULL. */
-struct database *database_open(const char *directory);
+struct database *database_open(const char *directory, const struct limits *limits);
 
 /* The engine lasts until it is returned, whatever is loaded meanwhile. */
 struct engine *database_borrow(struct database *database);

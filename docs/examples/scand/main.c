@@ -14,13 +14,19 @@
 
 enum { EXIT_USAGE = 2, FAN_OUT_PER_THREAD = 8 };
 
+/* libclamav takes no file of 2 GiB, and each level of packing costs stack. */
+enum { MOST_SCAN_BYTES = 2000 << 20, MOST_RECURSION = 100 };
+
 struct options {
     const char *socket, *database;
     int threads, idle_seconds;
+    struct limits limits;
 };
 
 static _Noreturn void usage(void) {
-    errx(EXIT_USAGE, "usage: --socket PATH --database DIR [--threads N] [--idle-timeout SECONDS]");
+    errx(EXIT_USAGE,
+         "usage: --socket PATH --database DIR [--threads N] [--idle-timeout SECONDS]\n"
+         "    [--max-scansize BYTES] [--max-recursion N] [--max-files N] [--max-scantime MS]");
 }
 
 static int parse_count(const char *option, const char *text, int most) {
@@ -35,8 +41,14 @@ static struct options parse_options(int argc, char **argv) {
                                           {"database", required_argument, NULL, 'd'},
                                           {"threads", required_argument, NULL, 't'},
                                           {"idle-timeout", required_argument, NULL, 'i'},
+                                          {"max-scansize", required_argument, NULL, 'S'},
+                                          {"max-recursion", required_argument, NULL, 'R'},
+                                          {"max-files", required_argument, NULL, 'N'},
+                                          {"max-scantime", required_argument, NULL, 'T'},
                                           {0}};
-    struct options options = {.idle_seconds = 30};
+    struct options options = {
+        .idle_seconds = 30,
+        .limits = {.scan_bytes = 400 << 20, .recursion = 17, .files = 10000, .scan_ms = 120000}};
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 's':
@@ -50,6 +62,18 @@ static struct options parse_options(int argc, char **argv) {
             break;
         case 'i':
             options.idle_seconds = parse_count("--idle-timeout", optarg, INT_MAX / 1000);
+            break;
+        case 'S':
+            options.limits.scan_bytes = parse_count("--max-scansize", optarg, MOST_SCAN_BYTES);
+            break;
+        case 'R':
+            options.limits.recursion = parse_count("--max-recursion", optarg, MOST_RECURSION);
+            break;
+        case 'N':
+            options.limits.files = parse_count("--max-files", optarg, INT_MAX);
+            break;
+        case 'T':
+            options.limits.scan_ms = parse_count("--max-scantime", optarg, INT_MAX);
             break;
         default:
             usage();
@@ -100,7 +124,7 @@ int main(int argc, char **argv) {
         err(EXIT_FAILURE, "cannot create the pool");
     server.fan_out = FAN_OUT_PER_THREAD * stats.max_threads;
 
-    server.database = database_open(options.database);
+    server.database = database_open(options.database, &options.limits);
     const bool served = server.database && serve(&server, options.socket);
 
     /* Closing the pool shuts down every strand: the listener and the connections free themselves.

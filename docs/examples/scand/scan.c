@@ -7,8 +7,7 @@
 #include <string.h>
 
 #include "database.h"
-
-enum { VERDICT_SIZE = 512 };
+#include "verdict.h"
 
 /* Jobs read only `owner`, which is constant. The rest belongs to the strand. */
 struct scan {
@@ -24,8 +23,7 @@ struct scan {
 /* Passes from the strand to a job and back. Whoever cannot pass it on frees it. */
 struct file {
     struct scan *scan;
-    cl_error_t result;
-    char verdict[VERDICT_SIZE];
+    struct verdict verdict;
     char path[];
 };
 
@@ -44,8 +42,9 @@ static void take_verdict(void *arg) {
     struct file *file = arg;
     struct scan *scan = file->scan;
     scan->awaited--;
-    if (file->result != CL_CLEAN) reply(scan, file->path, file->verdict);
-    if (file->result == CL_VIRUS && scan->kind == SCAN_UNTIL_FOUND) scan->walked = true;
+    if (file->verdict.kind != VERDICT_CLEAN) reply(scan, file->path, file->verdict.text);
+    if (file->verdict.kind == VERDICT_INFECTED && scan->kind == SCAN_UNTIL_FOUND)
+        scan->walked = true;
     free(file);
     scan->owner.on_verdict(scan->owner.arg);
 }
@@ -53,16 +52,9 @@ static void take_verdict(void *arg) {
 static void scan_file(void *arg) {
     struct file *file = arg;
     const struct scan_owner *owner = &file->scan->owner;
-    struct cl_scan_options options = {.general = CL_SCAN_GENERAL_HEURISTICS, .parse = ~0U};
-    const char *virus = NULL;
     thrmgr_setactivetask(file->path, NULL);
     struct engine *engine = database_borrow(owner->server->database);
-    file->result = cl_scanfile(file->path, &virus, NULL, engine->clam, &options);
-    /* The name is the engine's, and the engine may be gone by the time the strand runs. */
-    if (file->result == CL_VIRUS)
-        snprintf(file->verdict, sizeof file->verdict, "%.500s FOUND", virus);
-    else
-        snprintf(file->verdict, sizeof file->verdict, "%s ERROR", cl_strerror(file->result));
+    verdict_reach(&file->verdict, engine->clam, file->path);
     database_return(owner->server->database, engine);
 
     const thrmgr_job_t event = {.run = take_verdict, .arg = file, .drop = free};
