@@ -46,7 +46,7 @@ public:
         write(folder + "/cpu.cfs_period_us", std::to_string(period) + "\n");
     }
 
-    int limit() const { return thrmgr::sys::cgroup_cpu_limit(root_); }
+    int limit() const { return thrmgr::sys::cgroup_cpu_limit(root_).value_or(-1); }
 
 private:
     std::string root_;
@@ -129,7 +129,7 @@ TEST(names_may_hold_spaces_and_colons) {
 }
 
 TEST(missing_or_garbled_files_mean_no_limit) {
-    assert_int_equal(thrmgr::sys::cgroup_cpu_limit("/dev/null"), 0);
+    assert_int_equal(thrmgr::sys::cgroup_cpu_limit("/dev/null").value_or(-1), 0);
     assert_int_equal(Machine("", "").limit(), 0);
     assert_int_equal(
         Machine("garbage\n:\n0::\n", kMountV2 + "-\n1 2 3\n1 2 3 4 5 - \n\\\n").limit(), 0);

@@ -59,4 +59,20 @@ TEST(an_exception_from_a_job_inside_a_submit_terminates) {
     assert_terminates([](void *) { run_in_pool(1, nest_a_thrower); });
 }
 
+TEST(an_exception_from_a_completion_terminates) {
+    assert_terminates([](void *) {
+        thrmgr_scheduler_t *scheduler = nullptr;
+        EXPECT_EQ(thrmgr_scheduler_create(pool_new(1, 4), &scheduler), 0);
+        thrmgr_request_t request{};
+        request.work = do_nothing;
+        request.done = [](void *arg, int) { throw_exception(arg); };
+        EXPECT_EQ(thrmgr_scheduler_request(scheduler, &request, THRMGR_FOREVER, nullptr), 0);
+        try {
+            thrmgr_scheduler_run(scheduler);
+        } catch (const std::exception &) {
+            _exit(EXIT_FAILURE);
+        }
+    });
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

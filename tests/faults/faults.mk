@@ -4,4 +4,4 @@ PKGS.tests/faults := cmocka
 PKGS.tests/faults/scenarios := cmocka
 # Valgrind replaces the allocator that the suite supplies, and an emulator ignores its limits.
 $(call $(if $(RUN),program,test_program),$(BUILD)/tests/faults_test,tests/stress/footprint.c \
-    $(wildcard tests/faults/*.c tests/faults/scenarios/*.c) $(if $(SANITIZE),tests/faults/new.cpp))
+    $(wildcard tests/faults/*.c tests/faults/scenarios/*.c))

@@ -1,7 +1,7 @@
 # What single suites need beyond the shared library.
 
 # The library hides its cgroup parser, so the suite links a copy.
-$(BUILD)/tests/cgroup_test: $(call objects,thrmgr/sys/cpus.cpp thrmgr/sys/descriptor.cpp)
+$(BUILD)/tests/cgroup_test: $(call objects,$(addprefix thrmgr/sys/,cpus.cpp descriptor.cpp memory.cpp))
 
 # A locale with a decimal comma. localedef's status 1 is a warning: here, of the missing categories.
 FLAGS.tests/report_test.c := -DLOCALES='"$(abspath $(BUILD)/locales)"'

@@ -5,7 +5,6 @@
 #include <thrmgr.h>
 
 #include <cstring>
-#include <new>
 
 #include "pool/pool.hpp"
 
@@ -26,17 +25,6 @@ inline jobgroup_t *wrap(Group *group) { return reinterpret_cast<jobgroup_t *>(gr
 [[gnu::cold]] int explain(const char *call, int error);
 inline int result_of(const char *call, int result) {
     return result == 0 ? 0 : explain(call, result);
-}
-
-// The same for a function that may throw std::bad_alloc.
-template <typename Function>
-int result_of_allocating(const char *call, Function function) noexcept {
-    int result = ENOMEM;
-    try {
-        result = function();
-    } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): the result stays ENOMEM
-    }
-    return result_of(call, result);
 }
 
 // Copies the caller's version of a struct that starts with its size over ours, which is zeroed.

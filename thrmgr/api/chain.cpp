@@ -16,13 +16,12 @@ int thrmgr_submit_chain(threadpool_t *pool, const thrmgr_step_t *steps, size_t c
     if (std::ranges::any_of(given, [](const thrmgr_step_t &step) { return step.run == nullptr; }))
         return invalid(__func__, "a step's run is NULL");
 
-    return result_of_allocating(__func__, [&] {
-        auto *chain = new Chain(given);
-        const thrmgr_job_t job = chain->as_job(group);
-        Submission submission{{&job, 1}};
-        sys::Deadline deadline(timeout_ms);
-        const int result = submit(unwrap(pool), submission, deadline);
-        if (result != 0) delete chain;
-        return result;
-    });
+    Chain *chain = Chain::create(given);
+    if (chain == nullptr) return explain(__func__, ENOMEM);
+    const thrmgr_job_t job = chain->as_job(group);
+    Submission submission{{&job, 1}};
+    sys::Deadline deadline(timeout_ms);
+    const int result = submit(unwrap(pool), submission, deadline);
+    if (result != 0) delete chain;
+    return result_of(__func__, result);
 }

@@ -38,14 +38,16 @@ int create(const char *call, int max_threads, int idle_timeout, int max_queue, t
     config.max_threads = std::min(max_threads, THRMGR_THREADS_LIMIT);
     config.queue_max = std::min(max_queue, THRMGR_QUEUE_LIMIT);
     config.handler = handler;
-    return result_of_allocating(call, [&] {
-        Settings settings(config, sys::ThreadSettings::of_this_thread());
-        settings.idle_timeout = std::max(0, idle_timeout) * sys::kSecond;
-        return Pool::create(std::move(settings), pool);
-    });
+    Settings settings(config, sys::ThreadSettings::of_this_thread());
+    settings.idle_timeout = std::max(0, idle_timeout) * sys::kSecond;
+    return result_of(call, Pool::create(std::move(settings), pool));
 }
 
-int write_report(int fd, const std::string &report) {
+int write_report(int fd, char terminator) {
+    sys::Text text = clamd_report();
+    text.add(terminator);
+    if (text.failed()) return ENOMEM;
+    const std::string_view report = text.view();
     if (const int error = watch_forks()) return error;
     if (const sys::HookCall hooks; hooks->write != nullptr) {
         errno = 0;
@@ -116,8 +118,5 @@ void thrmgr_setactiveengine(const struct cl_engine *engine) {
 }
 
 int thrmgr_printstats(int fd, char term) {
-    return succeeded(result_of_allocating(__func__,
-                                          [&] { return write_report(fd, clamd_report() + term); }))
-               ? 0
-               : -1;
+    return succeeded(result_of(__func__, write_report(fd, term))) ? 0 : -1;
 }

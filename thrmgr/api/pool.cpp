@@ -52,11 +52,10 @@ int thrmgr_create(const thrmgr_config_t *config, threadpool_t **pool) {
     if (const int error = read_sized(__func__, config, given)) return error;
     if (const char *fault = fault_in_config(given)) return invalid(__func__, fault);
     Pool *created = nullptr;
-    const int result = result_of_allocating(__func__, [&] {
-        return Pool::create(Settings(given, sys::ThreadSettings::of_this_thread()), created);
-    });
+    const int result =
+        Pool::create(Settings(given, sys::ThreadSettings::of_this_thread()), created);
     *pool = wrap(created);
-    return result;
+    return result_of(__func__, result);
 }
 
 threadpool_t *thrmgr_default() {
@@ -106,11 +105,13 @@ int thrmgr_resize(threadpool_t *pool, int min_threads, int max_threads) {
     if (pool == nullptr) return invalid(__func__, "pool is NULL");
     if (const char *fault = fault_in_threads(min_threads, max_threads))
         return invalid(__func__, fault);
-    return result_of_allocating(__func__, [&] {
-        Pool &target = unwrap(pool);
-        if (max_threads == 0) max_threads = std::max(target.settings().usable_cpus(), min_threads);
-        return target.workforce().resize(min_threads, max_threads);
-    });
+    Pool &target = unwrap(pool);
+    if (max_threads == 0) {
+        const std::optional<int> cpus = usable_cpus(target.settings().thread);
+        if (!cpus) return explain(__func__, ENOMEM);
+        max_threads = std::max(*cpus, min_threads);
+    }
+    return result_of(__func__, target.workforce().resize(min_threads, max_threads));
 }
 
 int thrmgr_close(threadpool_t *pool, thrmgr_close_t mode) {

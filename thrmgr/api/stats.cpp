@@ -23,14 +23,11 @@ int thrmgr_get_stats(threadpool_t *pool, thrmgr_stats_t *stats) {
 int thrmgr_foreach_stats(void (*visit)(void *arg, const char *name, const thrmgr_stats_t *stats),
                          void *arg) {
     if (visit == nullptr) return invalid(__func__, "visit is NULL");
-    std::vector<PoolSnapshot> pools;
-    const int result = result_of_allocating(__func__, [&] {
-        pools = snapshot_pools(Detail::counts);
-        return 0;
-    });
+    sys::Vector<PoolSnapshot> pools;
+    if (!snapshot_pools(Detail::counts, pools)) return explain(__func__, ENOMEM);
     const sys::NoCancel no_cancel;
     for (const PoolSnapshot &pool : pools) visit(arg, pool.name.c_str(), &pool.stats);
-    return result;
+    return 0;
 }
 
 int thrmgr_format_stats(thrmgr_format_t format, char **text) {
@@ -38,12 +35,10 @@ int thrmgr_format_stats(thrmgr_format_t format, char **text) {
     *text = nullptr;
     if (!is_either(format, THRMGR_FORMAT_CLAMD, THRMGR_FORMAT_PROMETHEUS))
         return invalid(__func__, "format is unknown");
-    return result_of_allocating(__func__, [&] {
-        const std::string report =
-            format == THRMGR_FORMAT_CLAMD ? clamd_report() + '\n' : prometheus_report();
-        *text = strdup(report.c_str());
-        return *text != nullptr ? 0 : ENOMEM;
-    });
+    sys::Text report = format == THRMGR_FORMAT_CLAMD ? clamd_report() : prometheus_report();
+    if (format == THRMGR_FORMAT_CLAMD) report.add('\n');
+    if (!report.failed()) *text = strdup(report.c_str());
+    return *text != nullptr ? 0 : explain(__func__, ENOMEM);
 }
 
 int thrmgr_set_watchdog(threadpool_t *pool, int limit_ms, thrmgr_watchdog_fn report, void *arg) {

@@ -1,10 +1,18 @@
 #include "events/chain.hpp"
 
+#include <algorithm>
 #include <memory>
 
 #include "pool/frame.hpp"
 
 namespace thrmgr {
+
+Chain *Chain::create(std::span<const thrmgr_step_t> steps) {
+    std::unique_ptr<Chain> chain(new Chain);
+    if (!chain || !chain->steps_.resize(steps.size())) return nullptr;
+    std::ranges::copy(steps, chain->steps_.begin());
+    return chain.release();
+}
 
 void Chain::run(void *chain) {
     // However this call ends, pthread_exit included, the steps that are left are dropped.

@@ -5,13 +5,16 @@
 #include <thrmgr/pool.h>
 
 #include <span>
-#include <vector>
+
+#include "sys/memory.hpp"
+#include "sys/vector.hpp"
 
 namespace thrmgr {
 
-class Chain {
+class Chain : public sys::Allocated {
 public:
-    explicit Chain(std::span<const thrmgr_step_t> steps) : steps_(steps.begin(), steps.end()) {}
+    // Null if there is no memory.
+    static Chain *create(std::span<const thrmgr_step_t> steps);
 
     [[nodiscard]] thrmgr_job_t as_job(jobgroup_t *group) {
         return {run, this, drop, nullptr, group, THRMGR_SINGLE, 0};
@@ -21,7 +24,7 @@ private:
     static void run(void *chain);
     static void drop(void *chain);
 
-    std::vector<thrmgr_step_t> steps_;
+    sys::Vector<thrmgr_step_t> steps_;
     std::size_t next_ = 0; // this step and those after it are owed a call of run or of drop
 };
 

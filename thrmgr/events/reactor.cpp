@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <new>
 
 #include "pool/pool.hpp"
 #include "sys/hooks.hpp"
@@ -26,7 +25,7 @@ constinit Reactor *left_behind = nullptr;
 Reactor *Reactor::of(Pool &pool) {
     Service *existing = pool.service.load(std::memory_order_acquire);
     if (existing != nullptr) return static_cast<Reactor *>(existing);
-    auto *fresh = new (std::nothrow) Reactor(pool);
+    auto *fresh = new Reactor(pool);
     if (fresh == nullptr ||
         pool.service.compare_exchange_strong(existing, fresh, std::memory_order_acq_rel)) {
         return fresh;

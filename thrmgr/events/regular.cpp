@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <new>
 
 #include "events/strand.hpp"
 
@@ -18,7 +17,7 @@ int Regular::start(Pool &pool, const thrmgr_regular_config_t &config, thrmgr_reg
     // A quantum of one round lets other work in between rounds that run back to back.
     Strand *strand = nullptr;
     if (const int error = Strand::create(pool, {0, config.name, 1, 1}, strand)) return error;
-    auto *regular = new (std::nothrow) Regular(*strand, config);
+    auto *regular = new Regular(*strand, config);
     int error = regular != nullptr ? regular->attach() : ENOMEM;
     if (error == 0) {
         created = reinterpret_cast<thrmgr_regular_t *>(regular);

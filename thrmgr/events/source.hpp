@@ -10,13 +10,14 @@
 #include "events/timer_wheel.hpp"
 #include "pool/frame.hpp"
 #include "sys/fork.hpp"
+#include "sys/memory.hpp"
 
 namespace thrmgr {
 
 class Reactor;
 class Strand;
 
-class Source : public TimerWheel::Alarm {
+class Source : public TimerWheel::Alarm, public sys::Allocated {
     const sys::ForkGeneration generation_; // first, where it fills the padding of the alarm
 
 public:

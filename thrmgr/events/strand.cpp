@@ -5,7 +5,6 @@
 #include <bit>
 #include <cstring>
 #include <memory>
-#include <new>
 
 #include "events/reactor.hpp"
 
@@ -31,13 +30,13 @@ Strand::Strand(Pool &pool, const thrmgr_strand_config_t &config)
 int Strand::create(Pool &pool, const thrmgr_strand_config_t &config, Strand *&created) {
     const char *name = config.name != nullptr ? config.name : "";
     const std::size_t length = strnlen(name, THRMGR_COMMAND_LIMIT);
-    auto *memory = static_cast<char *>(operator new(sizeof(Strand) + length + 1, std::nothrow));
+    auto *memory = static_cast<char *>(sys::allocate(sizeof(Strand) + length + 1));
     if (memory == nullptr) return ENOMEM;
     *std::copy_n(name, length, memory + sizeof(Strand)) = '\0';
     auto *strand = new (memory) Strand(pool, config);
     if (!pool.clients().add(*strand)) {
         strand->~Strand();
-        operator delete(memory);
+        sys::deallocate(memory);
         return ESHUTDOWN;
     }
     created = strand;
@@ -68,7 +67,7 @@ void Strand::let_go() {
     if (holds_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
     pool_->clients().remove(*this);
     this->~Strand();
-    operator delete(this);
+    sys::deallocate(this);
 }
 
 int Strand::ensure_scheduled(Queue::Offer &how) {
@@ -124,7 +123,7 @@ int Strand::make_slot(std::uint32_t bound) {
 
     const std::uint32_t capacity =
         std::min(std::max(backlog * kGrowth, kLeastBacklog), std::bit_ceil(bound));
-    auto *slots = new (std::nothrow) Event[capacity];
+    auto *slots = static_cast<Event *>(sys::allocate(capacity * sizeof(Event)));
     if (slots == nullptr) return ENOMEM;
     const Guard guard(head_lock_);
     for (std::uint32_t position = head_.position(); position != tail_.position(); ++position) {
@@ -135,7 +134,7 @@ int Strand::make_slot(std::uint32_t bound) {
 }
 
 void Strand::use_slots(Event *slots, std::uint32_t capacity) {
-    if (head_.slots() != &only_slot_) delete[] head_.slots();
+    if (head_.slots() != &only_slot_) sys::deallocate(head_.slots());
     head_.use(slots, capacity);
     tail_.use(slots, capacity);
 }
@@ -209,7 +208,7 @@ void Strand::drop(std::span<const Job> events) noexcept {
 void Strand::discard() { purge(nullptr, nullptr); }
 
 int Strand::on_shutdown(thrmgr_fn fn, void *arg) {
-    std::unique_ptr<Handler> handler(new (std::nothrow) Handler{fn, arg, nullptr});
+    std::unique_ptr<Handler> handler(new Handler{{}, fn, arg, nullptr});
     if (handler == nullptr) return ENOMEM;
     const Guard tail(tail_lock_);
     if (shut_) return ESHUTDOWN;

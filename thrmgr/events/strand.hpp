@@ -19,6 +19,7 @@
 #include "events/source.hpp"
 #include "pool/pool.hpp"
 #include "sys/fork.hpp"
+#include "sys/memory.hpp"
 
 namespace thrmgr {
 
@@ -71,7 +72,7 @@ private:
     class HandlersWait;
     class CallbackWait;
 
-    struct Handler {
+    struct Handler : sys::Allocated {
         thrmgr_fn run;
         void *arg;
         Handler *next;

@@ -1,7 +1,6 @@
 #include "events/timer.hpp"
 
 #include <cerrno>
-#include <new>
 
 namespace thrmgr {
 
@@ -16,7 +15,7 @@ Nanos time_after(int delay_ms) {
 int Timer::create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, void *arg,
                   thrmgr_timer_t *&created) {
     const Nanos due = time_after(delay_ms);
-    auto *timer = new (std::nothrow) Timer(strand, run, arg, due, period_ms * sys::kMillisecond);
+    auto *timer = new Timer(strand, run, arg, due, period_ms * sys::kMillisecond);
     if (timer == nullptr) return ENOMEM;
     created = reinterpret_cast<thrmgr_timer_t *>(timer);
     const int error = timer->attach(due);

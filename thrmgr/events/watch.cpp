@@ -2,7 +2,6 @@
 
 #include <cerrno>
 #include <memory>
-#include <new>
 
 #include "events/reactor.hpp"
 #include "pool/worker.hpp"
@@ -17,17 +16,18 @@ int number_in(std::uint64_t key) { return static_cast<int>(key & UINT32_MAX); }
 } // namespace
 
 Watch *WatchTable::find(int fd) const {
-    const std::vector<Watch *> &watches = stripes_[fd % kStripes].watches;
+    const sys::Vector<Watch *> &watches = stripes_[fd % kStripes].watches;
     const auto index = static_cast<std::size_t>(fd / kStripes);
     return index < watches.size() ? watches[index] : nullptr;
 }
 
-void WatchTable::enter(int fd, Watch *watch) {
-    std::vector<Watch *> &watches = stripes_[fd % kStripes].watches;
+bool WatchTable::enter(int fd, Watch *watch) {
+    sys::Vector<Watch *> &watches = stripes_[fd % kStripes].watches;
     const auto index = static_cast<std::size_t>(fd / kStripes);
-    if (index >= watches.size()) watches.resize(index + 1);
+    if (index >= watches.size() && !watches.resize(index + 1)) return false;
     count_.fetch_add((watch != nullptr ? 1 : 0) - (watches[index] != nullptr ? 1 : 0));
     watches[index] = watch;
+    return true;
 }
 
 std::uint64_t WatchTable::new_key(int fd) {
@@ -67,7 +67,7 @@ Collector &Watch::collector() const { return reactor_->collector; }
 
 int Watch::create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg,
                   thrmgr_watch_t *&created) {
-    auto *watch = new (std::nothrow) Watch(strand, fd, events, fn, arg);
+    auto *watch = new Watch(strand, fd, events, fn, arg);
     if (watch == nullptr) return ENOMEM;
     if (const int error = watch->attach()) return error;
     created = reinterpret_cast<thrmgr_watch_t *>(watch);
@@ -90,10 +90,8 @@ int Watch::begin() {
     // The kernel keeps an entry whose number was closed for as long as a copy of it is open.
     if (error == EEXIST) error = table.find(fd_) != nullptr ? EBUSY : arm();
     if (error != 0) return error;
-    try {
-        // A watch that is there already is on a descriptor that has been closed.
-        table.enter(fd_, this);
-    } catch (const std::bad_alloc &) {
+    // A watch that is there already is on a descriptor that has been closed.
+    if (!table.enter(fd_, this)) {
         poller.remove(fd_);
         return ENOMEM;
     }

@@ -12,10 +12,10 @@
 #include <thrmgr/watch.h>
 
 #include <optional>
-#include <vector>
 
 #include "events/source.hpp"
 #include "sys/poller.hpp"
+#include "sys/vector.hpp"
 
 namespace thrmgr {
 
@@ -40,7 +40,8 @@ public:
 
     // These require the number's lock. Entering throws std::bad_alloc.
     [[nodiscard]] Watch *find(int fd) const;
-    void enter(int fd, Watch *watch);
+    // False if there is no memory, which cannot be for a number that was entered before.
+    bool enter(int fd, Watch *watch);
     std::uint64_t new_key(int fd);
 
 private:
@@ -48,7 +49,7 @@ private:
 
     struct alignas(sys::kCacheLine) Stripe {
         mutable sys::Mutex mutex;
-        std::vector<Watch *> watches;
+        sys::Vector<Watch *> watches;
         std::uint32_t serial = 0;
     };
     std::array<Stripe, kStripes> stripes_;

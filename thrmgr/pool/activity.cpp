@@ -20,7 +20,7 @@ void copy_text(std::array<char, kSize> &to, const char *text,
     if (text == nullptr) text = "";
     // memccpy reads no further than the terminator, and copies in one pass.
     if (memccpy(to.data(), text, '\0', kSize) == nullptr)
-        to[cut(text, kSize - 1).copy(to.data(), kSize - 1)] = '\0';
+        *std::ranges::copy(cut(text, kSize - 1), to.begin()).out = '\0';
 }
 
 } // namespace

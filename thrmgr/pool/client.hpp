@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pool/job.hpp"
+#include "sys/memory.hpp"
 
 namespace thrmgr {
 
@@ -57,7 +58,7 @@ private:
 };
 
 // What a pool's clients share: its events thread.
-class Service {
+class Service : public sys::Allocated {
 public:
     virtual ~Service() = default;
 

@@ -1,17 +1,10 @@
 #include "pool/doomed.hpp"
 
-#include <new>
-
 namespace thrmgr {
 
 bool Doomed::make_room() {
     if (count_ == 0 || count_ < many_.capacity()) return true;
-    try {
-        many_.reserve(2 * count_);
-        if (many_.empty()) many_.push_back(one_);
-    } catch (const std::bad_alloc &) {
-        overflowed_ = true;
-    }
+    if (!many_.reserve(2 * count_) || (many_.empty() && !many_.push_back(one_))) overflowed_ = true;
     return !overflowed_;
 }
 
@@ -19,7 +12,7 @@ void Doomed::add(const Job &job) {
     if (count_++ == 0) {
         one_ = job;
     } else {
-        many_.push_back(job);
+        (void)many_.push_back(job); // make_room has reserved its place
     }
 }
 

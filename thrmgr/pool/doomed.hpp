@@ -2,9 +2,8 @@
 // even with no memory.
 #pragma once
 
-#include <vector>
-
 #include "pool/job.hpp"
+#include "sys/vector.hpp"
 
 namespace thrmgr {
 
@@ -16,7 +15,7 @@ public:
     [[nodiscard]] bool overflowed() const { return overflowed_; }
 
 private:
-    std::vector<Job> many_;
+    sys::Vector<Job> many_;
     Job one_{};
     std::size_t count_ = 0;
     bool overflowed_ = false;

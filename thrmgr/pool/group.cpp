@@ -1,7 +1,6 @@
 #include "pool/group.hpp"
 
 #include <memory>
-#include <new>
 
 #include "pool/pool.hpp"
 #include "sys/parking.hpp"
@@ -58,7 +57,7 @@ Share *Group::add_share(Pool &pool) {
         bind(*share, pool);
         return share;
     }
-    Share *share = shares() == nullptr ? &first_share_ : new (std::nothrow) Share;
+    Share *share = shares() == nullptr ? &first_share_ : new Share;
     if (share == nullptr) return nullptr;
     share->group = this;
     share->next = shares();

@@ -12,10 +12,11 @@
 
 #include "pool/job.hpp"
 #include "sys/fork.hpp"
+#include "sys/memory.hpp"
 
 namespace thrmgr {
 
-class Group {
+class Group : public sys::Allocated {
 public:
     enum class Kind : std::uint8_t { undecided, classic, modern };
 

@@ -8,6 +8,7 @@
 
 #include "sys/list.hpp"
 #include "sys/lock.hpp"
+#include "sys/memory.hpp"
 
 namespace thrmgr {
 
@@ -28,7 +29,7 @@ constexpr PerLane<thrmgr_lane_t> kLanes{THRMGR_SINGLE, THRMGR_BULK};
 
 // The part of a group that is in one pool. It holds a reference to that pool. Once the pool is
 // gone, the group may use the share for another; see Group::Walk.
-struct Share {
+struct Share : sys::Allocated {
     [[nodiscard]] Pool &pool() const { return *bound_to.load(std::memory_order_relaxed); }
 
     Group *group = nullptr;

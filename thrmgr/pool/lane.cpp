@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <new>
 
 namespace thrmgr {
 
@@ -18,12 +17,12 @@ Lane::~Lane() {
 }
 
 bool Lane::reserve() {
-    if (end_segment_ - first_segment_ + reserved_ == directory_size_ &&
-        !resize_directory(std::max(kLeastDirectory, 2 * directory_size_))) {
+    if (end_segment_ - first_segment_ + reserved_ == directory_.size() &&
+        !resize_directory(std::max(kLeastDirectory, 2 * directory_.size()))) {
         return false;
     }
     if (spare_count_ == reserved_) {
-        auto *fresh = new (std::nothrow) Segment;
+        auto *fresh = new Segment;
         if (fresh == nullptr) return false;
         fresh->next_spare = std::exchange(spares_, fresh);
         ++spare_count_;
@@ -95,19 +94,18 @@ void Lane::trim(bool keep_spares) {
         delete std::exchange(spares_, spares_->next_spare);
 
     const std::size_t fitting = std::bit_ceil(2 * (end_segment_ - first_segment_ + reserved_));
-    if (directory_size_ > std::max(kSmallDirectory, 2 * fitting)) {
+    if (directory_.size() > std::max(kSmallDirectory, 2 * fitting)) {
         resize_directory(std::max(kSmallDirectory, fitting));
     }
 }
 
 bool Lane::resize_directory(std::size_t size) {
-    decltype(directory_) resized(new (std::nothrow) Segment *[size]);
-    if (!resized) return false;
+    sys::Vector<Segment *> resized;
+    if (!resized.resize(size)) return false;
     for (Ticket number = first_segment_; number < end_segment_; ++number) {
         resized[number & (size - 1)] = segment(number);
     }
     directory_ = std::move(resized);
-    directory_size_ = size;
     return true;
 }
 

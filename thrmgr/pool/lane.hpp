@@ -9,10 +9,10 @@
 // A job taken out of turn leaves a hole, and holes are squeezed out once they outnumber jobs.
 #pragma once
 
-#include <memory>
 #include <utility>
 
 #include "pool/job.hpp"
+#include "sys/vector.hpp"
 
 namespace thrmgr {
 
@@ -128,12 +128,14 @@ private:
 
     __extension__ using TimeSum = unsigned __int128;
 
-    union alignas(sys::kCacheLine) Segment {
-        std::array<Job, kSegmentJobs> jobs;
-        Segment *next_spare;
+    struct alignas(sys::kCacheLine) Segment : sys::Allocated {
+        union {
+            std::array<Job, kSegmentJobs> jobs;
+            Segment *next_spare;
+        };
     };
 
-    Segment *&segment(Ticket number) { return directory_[number & (directory_size_ - 1)]; }
+    Segment *&segment(Ticket number) { return directory_[number & (directory_.size() - 1)]; }
     Job &at(Ticket ticket) { return segment(ticket / kSegmentJobs)->jobs[ticket % kSegmentJobs]; }
 
     void note_removal(const Job &job) {
@@ -152,8 +154,7 @@ private:
 
     // Written under both locks. The directory is a ring of the segments in [first, end).
     const thrmgr_lane_t id_;
-    std::unique_ptr<Segment *[]> directory_; // NOLINT(modernize-avoid-c-arrays): sized at run time
-    std::size_t directory_size_ = 0;
+    sys::Vector<Segment *> directory_;
 
     alignas(sys::kApart) Job *write_ = nullptr;
     Job *end_ = nullptr;

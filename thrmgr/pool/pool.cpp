@@ -1,7 +1,6 @@
 #include "pool/pool.hpp"
 
 #include <memory>
-#include <new>
 
 #include "pool/cancel.hpp"
 #include "pool/registry.hpp"
@@ -44,7 +43,7 @@ Pool::Pool(Settings &&settings)
 
 int Pool::create(Settings &&settings, Pool *&created) {
     if (const int error = watch_forks()) return error;
-    auto *pool = new (std::nothrow) Pool(std::move(settings));
+    auto *pool = settings.out_of_memory ? nullptr : new Pool(std::move(settings));
     if (pool == nullptr) return ENOMEM;
     list_pool(*pool);
     const thrmgr_config_t &config = pool->settings_.config;

@@ -11,10 +11,11 @@
 #include "pool/settings.hpp"
 #include "pool/watchdog.hpp"
 #include "pool/workforce.hpp"
+#include "sys/memory.hpp"
 
 namespace thrmgr {
 
-class Pool {
+class Pool : public sys::Allocated {
 public:
     // Keeps the memory, not the threads: after destroy, a pool only refuses.
     class Reference {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <new>
 
 #include "sys/hooks.hpp"
 
@@ -35,17 +34,16 @@ void repair_after_fork() UNCHECKED_LOCKING {
     sys::repair_after_each_fork(repair_after_fork);
 }
 
-Pool *make_default_pool() try {
+Pool *make_default_pool() {
     thrmgr_config_t config = THRMGR_CONFIG_INIT;
     config.name = "default";
     const auto threads = sys::ThreadSettings::of_main_thread();
-    const int cpus = Settings(config, threads).config.max_threads;
-    config.max_threads = std::max(kLeastDefaultThreads, kDefaultThreadsPerCpu * cpus);
+    const std::optional<int> cpus = usable_cpus(threads);
+    if (!cpus) return nullptr;
+    config.max_threads = std::max(kLeastDefaultThreads, kDefaultThreadsPerCpu * *cpus);
     Pool *pool = nullptr;
     Pool::create(Settings(config, threads), pool);
     return pool;
-} catch (const std::bad_alloc &) {
-    return nullptr;
 }
 
 } // namespace
@@ -61,12 +59,13 @@ void unlist_pool(Pool &pool) {
     pools.remove(pool);
 }
 
-std::vector<Pool::Reference> listed_pools() {
-    std::vector<Pool::Reference> found;
-    if (watch_forks() != 0) return found;
+bool listed_pools(sys::Vector<Pool::Reference> &found) {
+    if (watch_forks() != 0) return false;
     const Guard guard(list_mutex);
-    for (Pool &pool : pools) found.emplace_back(pool);
-    return found;
+    for (Pool &pool : pools) {
+        if (!found.push_back(Pool::Reference(pool))) return false;
+    }
+    return true;
 }
 
 // No lock is held while the pool is made, so a fork cannot leave one locked. A loser of the race

@@ -1,17 +1,16 @@
 // The process's list of pools, the default pool, and what a fork does to them.
 #pragma once
 
-#include <vector>
-
 #include "pool/pool.hpp"
+#include "sys/vector.hpp"
 
 namespace thrmgr {
 
 void list_pool(Pool &pool);
 void unlist_pool(Pool &pool);
 
-// Oldest first. Throws std::bad_alloc.
-std::vector<Pool::Reference> listed_pools();
+// Appends them, oldest first. False if there is no memory.
+[[nodiscard]] bool listed_pools(sys::Vector<Pool::Reference> &found);
 
 // Null if it cannot be made.
 Pool *default_pool();

@@ -1,15 +1,15 @@
 #include "pool/watchdog.hpp"
 
 #include <algorithm>
-#include <new>
 
 #include "pool/pool.hpp"
+#include "sys/memory.hpp"
 #include "sys/thread.hpp"
 
 namespace thrmgr {
 
 // Its thread and its Watchdog each own it, and the last to let go frees it.
-class Watchdog::Watch {
+class Watchdog::Watch : public sys::Allocated {
 public:
     Watch(Pool &pool, Nanos limit, thrmgr_watchdog_fn report, void *arg)
         : pool_(pool), limit_(limit), report_(report), arg_(arg) {}
@@ -108,7 +108,7 @@ private:
 };
 
 int Watchdog::start(Nanos limit, thrmgr_watchdog_fn report, void *arg) {
-    auto *watch = new (std::nothrow) Watch(pool_, limit, report, arg);
+    auto *watch = new Watch(pool_, limit, report, arg);
     if (watch == nullptr) return ENOMEM;
     if (!watch->start()) {
         delete watch;

@@ -33,7 +33,7 @@ void Worker::live() {
     Caller::self().worker = this;
     Caller::self().employer = &pool;
     settings.thread.adopt(sibling);
-    sys::name_this_thread(settings.name);
+    sys::name_this_thread(settings.name.view());
     stack.mark_top();
     sys::log(THRMGR_LOG_DEBUG, "pool %s: a worker starts", settings.name.c_str());
 

@@ -4,12 +4,13 @@
 #include "pool/pace.hpp"
 #include "pool/queue.hpp"
 #include "pool/timings.hpp"
+#include "sys/memory.hpp"
 #include "sys/thread.hpp"
 #include "sys/thread_settings.hpp"
 
 namespace thrmgr {
 
-struct alignas(sys::kApart) Worker {
+struct alignas(sys::kApart) Worker : sys::Allocated {
     explicit Worker(Pool &owner) : pool(owner) {}
 
     static void *thread_main(void *worker);

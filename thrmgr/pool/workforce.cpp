@@ -1,7 +1,5 @@
 #include "pool/workforce.hpp"
 
-#include <new>
-
 #include "pool/pool.hpp"
 #include "sys/hooks.hpp"
 
@@ -26,7 +24,7 @@ Workforce::~Workforce() {
 }
 
 int Workforce::start_worker(bool as_lookout) {
-    auto *fresh = new (std::nothrow) Worker(pool_);
+    auto *fresh = new Worker(pool_);
     if (fresh == nullptr) return ENOMEM;
     Worker &worker = *fresh;
     worker.is_lookout = as_lookout;

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <exception>
 
 #include "pool/cancel.hpp"
 #include "pool/group_wait.hpp"
 #include "scheduler/scheduler.hpp"
 #include "sys/spin.hpp"
+#include "sys/unwind.hpp"
 
 namespace thrmgr {
 
@@ -14,15 +14,9 @@ namespace {
 constexpr sys::Spin kSpinForNews{
     .pauses_per_look = 1, .looks_before_yield = 64, .time = 20 * sys::kMicrosecond};
 
-// An exception ends the process, as in a job. The unwinding of pthread_exit, which is no C++
-// exception, goes through.
+// An exception ends the process, as in a job.
 void call_done(void (*done)(void *, int), void *arg, int status) {
-    try {
-        if (done != nullptr) done(arg, status);
-    } catch (...) {
-        if (std::current_exception()) std::terminate();
-        throw;
-    }
+    if (done != nullptr) sys::call_terminating_on_exception(done, arg, status);
 }
 
 } // namespace

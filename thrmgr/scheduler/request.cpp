@@ -1,6 +1,5 @@
 #include "scheduler/request.hpp"
 
-#include <new>
 #include <utility>
 
 namespace thrmgr {
@@ -10,16 +9,18 @@ namespace {
 constexpr std::size_t kKeptRecords = 8192;
 } // namespace
 
-bool RequestTable::grow(Scheduler &scheduler) try {
+bool RequestTable::grow(Scheduler &scheduler) {
     if (records_.size() == kIndexMask) return false;
-    auto record = std::make_unique<Request>();
+    std::unique_ptr<Request> record(new Request);
+    void *node = record ? sys::allocate(kNodeSize) : nullptr;
+    if (node == nullptr) return false;
     record->id = records_.size() + 1;
     record->scheduler = &scheduler;
-    record->node = Request::Tree{record.get()}.extract(record.get());
-    free_.push_back(*records_.emplace_back(std::move(record)));
+    Request::Tree tree{NodeAllocator<Request *>(node)};
+    record->node = tree.extract(tree.insert(record.get()).first);
+    if (!records_.push_back(std::move(record))) return false;
+    free_.push_back(*records_.back());
     return true;
-} catch (const std::bad_alloc &) {
-    return false;
 }
 
 Request *RequestTable::find(std::uint64_t id) const {

@@ -7,15 +7,36 @@
 #include <memory>
 #include <set>
 #include <utility>
-#include <vector>
 
 #include "pool/frame.hpp"
+#include "sys/memory.hpp"
+#include "sys/vector.hpp"
 
 namespace thrmgr {
 
 class Scheduler;
 
-struct alignas(sys::kCacheLine) Request {
+// An allocator has no way to fail but to throw, so this one is given its one block beforehand.
+constexpr std::size_t kNodeSize = 5 * sizeof(void *);
+template <typename T>
+struct NodeAllocator {
+    using value_type = T;
+
+    explicit NodeAllocator(void *given = nullptr) : block(given) {}
+    template <typename Other>
+    explicit NodeAllocator(const NodeAllocator<Other> &other) : block(other.block) {}
+
+    T *allocate(std::size_t /*count*/) {
+        static_assert(sizeof(T) <= kNodeSize);
+        return static_cast<T *>(block);
+    }
+    void deallocate(T *node, std::size_t /*count*/) { sys::deallocate(node); }
+    bool operator==(const NodeAllocator & /*other*/) const { return true; }
+
+    void *block;
+};
+
+struct alignas(sys::kCacheLine) Request : sys::Allocated {
     // A record keeps its last request's state until the next one reaches the queue.
     enum class State : std::uint8_t { queued, running, finished, cancelled };
 
@@ -25,7 +46,7 @@ struct alignas(sys::kCacheLine) Request {
                                                     : one->arrival < other->arrival;
         }
     };
-    using Tree = std::set<Request *, GoesFirst>;
+    using Tree = std::set<Request *, GoesFirst, NodeAllocator<Request *>>;
 
     // One cache line, which is all that travels to the worker and back.
     sys::Links<Request> links; // in one list or queue at a time
@@ -108,7 +129,7 @@ private:
 // An id is a serial number above a record's index, so an old id misses a record that is used again.
 class RequestTable {
 public:
-    using Records = std::vector<std::unique_ptr<Request>>;
+    using Records = sys::Vector<std::unique_ptr<Request>>;
 
     [[nodiscard]] std::size_t taken() const { return taken_; }
 

@@ -1,7 +1,5 @@
 #include "scheduler/scheduler.hpp"
 
-#include <new>
-
 namespace thrmgr {
 
 namespace {
@@ -11,8 +9,8 @@ constexpr Nanos kHandInLookGap = 20 * sys::kMicrosecond;
 
 int Scheduler::create(Pool &pool, Scheduler *&created) {
     if (pool.queue().state() != Queue::State::open) return ESHUTDOWN;
-    auto *vouchers = new (std::nothrow) Group;
-    auto *scheduler = vouchers != nullptr ? new (std::nothrow) Scheduler(pool, *vouchers) : nullptr;
+    auto *vouchers = new Group;
+    auto *scheduler = vouchers != nullptr ? new Scheduler(pool, *vouchers) : nullptr;
     if (scheduler == nullptr) {
         delete vouchers;
         return ENOMEM;

@@ -30,10 +30,11 @@
 #include "scheduler/request.hpp"
 #include "sys/beacon.hpp"
 #include "sys/doorbell.hpp"
+#include "sys/memory.hpp"
 
 namespace thrmgr {
 
-class Scheduler {
+class Scheduler : public sys::Allocated {
 public:
     // Returns 0, ESHUTDOWN, ENOMEM or the doorbell's error.
     static int create(Pool &pool, Scheduler *&created);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "stats/number.hpp"
 #include "stats/snapshot.hpp"
 #include "sys/escape.hpp"
 
@@ -11,75 +10,78 @@ namespace thrmgr {
 
 namespace {
 
-using std::to_string;
+using sys::Text;
 
 // With the age between them, these keep a worker's line within 1,000 bytes.
 constexpr std::size_t kCommandWidth = 200;
 constexpr std::size_t kFileWidth = 770;
 
-std::string seconds(Nanos time) { return fixed(static_cast<double>(time) / sys::kSecond, 6); }
+sys::Fixed seconds(Nanos time) { return {static_cast<double>(time) / sys::kSecond, 6}; }
 
-std::string mebibytes(std::size_t bytes) {
-    return fixed(static_cast<double>(bytes) / (1U << 20U), 3) + 'M';
-}
+sys::Fixed mebibytes(std::size_t bytes) { return {static_cast<double>(bytes) / (1U << 20U), 3}; }
 
 // clamdtop ends the command at its first space, and a person takes IDLE for a worker at rest.
 std::string_view command_word(const WorkerSnapshot &worker, std::span<char> room) {
     if (!worker.busy) return "IDLE";
-    const std::string_view word = sys::escape(worker.command, room);
+    const std::string_view word = sys::escape(worker.command.view(), room);
     std::ranges::replace(room.first(word.size()), ' ', '_');
     if (word == "IDLE") return "IDLE_";
     return word.empty() ? "N/A" : word;
 }
 
-std::string queue_line(const PoolSnapshot &pool) {
-    std::string line =
-        "QUEUE: " + to_string(pool.stats.queued_single + pool.stats.queued_bulk) + " items";
+void add_queue(Text &report, const PoolSnapshot &pool) {
+    report.add("QUEUE: ", pool.stats.queued_single + pool.stats.queued_bulk, " items");
     for (const thrmgr_lane_t lane : {THRMGR_BULK, THRMGR_SINGLE}) {
         const LaneWaits &waits = pool.waits[lane];
         if (waits.count == 0) continue;
-        line += " min_wait: " + seconds(waits.least) + " max_wait: " + seconds(waits.most) +
-                " avg_wait: " + seconds(waits.mean);
+        report.add(" min_wait: ", seconds(waits.least), " max_wait: ", seconds(waits.most),
+                   " avg_wait: ", seconds(waits.mean));
     }
-    return line + '\n';
+    report.add('\n');
 }
 
-std::string worker_line(const WorkerSnapshot &worker) {
+void add_worker(Text &report, const WorkerSnapshot &worker) {
     std::array<char, kCommandWidth> command{};
     std::array<char, kFileWidth> file{};
-    return '\t' + std::string(command_word(worker, command)) + ' ' + seconds(worker.age) + ' ' +
-           std::string(sys::escape_end(worker.file, file)) + '\n';
+    report.add('\t', command_word(worker, command), ' ', seconds(worker.age), ' ',
+               sys::escape_end(worker.file.view(), file), '\n');
 }
 
-std::string pool_block(const PoolSnapshot &pool, bool primary) {
+void add_pool(Text &report, const PoolSnapshot &pool, bool primary) {
     const auto idle = std::ranges::count(pool.workers, false, &WorkerSnapshot::busy);
     const Nanos timeout = pool.idle_timeout == sys::kNever
                               ? -1
                               : (pool.idle_timeout + sys::kSecond - 1) / sys::kSecond;
-    std::string block = std::string("STATE: ") + (pool.closed ? "EXIT " : "VALID ") +
-                        (primary ? "PRIMARY\n" : "\n");
-    block += "THREADS: live " + to_string(pool.workers.size()) + "  idle " + to_string(idle) +
-             " max " + to_string(pool.stats.max_threads) + " idle-timeout " + to_string(timeout) +
-             '\n';
-    block += queue_line(pool);
-    for (const WorkerSnapshot &worker : pool.workers) block += worker_line(worker);
-    return block + '\n';
+    report.add("STATE: ", pool.closed ? "EXIT " : "VALID ", primary ? "PRIMARY\n" : "\n");
+    report.add("THREADS: live ", pool.workers.size(), "  idle ", idle, " max ",
+               pool.stats.max_threads, " idle-timeout ", timeout, '\n');
+    add_queue(report, pool);
+    for (const WorkerSnapshot &worker : pool.workers) add_worker(report, worker);
+    report.add('\n');
+}
+
+void add_memory(Text &report) {
+    const std::optional<EngineMemory> memory = measure_engines();
+    if (!memory) return report.fail();
+    report.add("MEMSTATS: heap N/A mmap N/A used N/A free N/A releasable N/A pools ",
+               memory->engines, " pools_used ", mebibytes(memory->used), "M pools_total ",
+               mebibytes(memory->total), "M\n");
 }
 
 } // namespace
 
-std::string clamd_report() {
-    const std::vector<PoolSnapshot> pools = snapshot_pools(Detail::workers);
+Text clamd_report() {
+    Text report;
+    sys::Vector<PoolSnapshot> pools;
+    if (!snapshot_pools(Detail::workers, pools)) report.fail();
     const PoolSnapshot *primary = pools.empty() ? nullptr : &pools.back();
     for (const PoolSnapshot &pool : pools) primary = pool.has_handler ? &pool : primary;
 
-    std::string report = "POOLS: " + to_string(pools.size()) + "\n\n";
-    for (const PoolSnapshot &pool : pools) report += pool_block(pool, &pool == primary);
-
-    const EngineMemory memory = measure_engines();
-    return report + "MEMSTATS: heap N/A mmap N/A used N/A free N/A releasable N/A pools " +
-           to_string(memory.engines) + " pools_used " + mebibytes(memory.used) + " pools_total " +
-           mebibytes(memory.total) + "\nEND";
+    report.add("POOLS: ", pools.size(), "\n\n");
+    for (const PoolSnapshot &pool : pools) add_pool(report, pool, &pool == primary);
+    add_memory(report);
+    report.add("END");
+    return report;
 }
 
 } // namespace thrmgr

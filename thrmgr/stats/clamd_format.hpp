@@ -1,11 +1,11 @@
 // The STATS report of clamd, which clamdtop and monitoring tools parse.
 #pragma once
 
-#include <string>
+#include "sys/text.hpp"
 
 namespace thrmgr {
 
-// All pools, up to and including "END". Throws std::bad_alloc.
-std::string clamd_report();
+// All pools, up to and including "END".
+sys::Text clamd_report();
 
 } // namespace thrmgr

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "stats/number.hpp"
 #include "stats/snapshot.hpp"
 #include "sys/escape.hpp"
 
@@ -10,23 +9,28 @@ namespace thrmgr {
 
 namespace {
 
-using std::to_string;
+using sys::Text;
 
 constexpr std::size_t kNameWidth = 256;
 
 // Names may be equal, so the pool's id is what keeps two series apart.
-std::string labels_of(const PoolSnapshot &pool) {
+Text labels_of(const PoolSnapshot &pool) {
     std::array<char, kNameWidth> buffer{};
-    std::string labels = "pool=\"";
-    for (const char byte : sys::escape(pool.name, buffer)) {
-        if (byte == '\\' || byte == '"') labels += '\\';
-        labels += byte;
+    Text labels = Text::of("pool=\"");
+    for (const char byte : sys::escape(pool.name.view(), buffer)) {
+        if (byte == '\\' || byte == '"') labels.add('\\');
+        labels.add(byte);
     }
-    return labels + "\",id=\"" + to_string(pool.id) + '"';
+    labels.add("\",id=\"", pool.id, '"');
+    return labels;
 }
 
 class Report {
 public:
+    Report() {
+        if (!snapshot_pools(Detail::timings, pools_)) text_.fail();
+    }
+
     template <typename Number>
     void add(const char *type, const char *name, Number thrmgr_stats_t::*field, const char *help) {
         begin_family(type, name, help);
@@ -39,57 +43,54 @@ public:
         add_samples("jobs_queued", &thrmgr_stats_t::queued_bulk, ",lane=\"bulk\"");
     }
 
-    void add_histogram(const std::string &name, Distribution Distributions::*field,
-                       const char *help) {
+    void add_histogram(const char *name, Distribution Distributions::*field, const char *help) {
         begin_family("histogram", name, help);
         for (const PoolSnapshot &pool : pools_) {
             const Distribution &distribution = pool.timings.*field;
-            const std::string labels = labels_of(pool);
+            const Text labels = labels_of(pool);
             std::uint64_t count = 0;
             for (std::size_t bucket = 0; bucket < distribution.counts.size(); ++bucket) {
                 count += distribution.counts[bucket];
-                add_line(name + "_bucket", labels + ",le=\"" + bound(bucket) + '"',
-                         to_string(count));
+                text_.add("thrmgr_", name, "_bucket{", labels, ",le=\"");
+                add_bound(bucket);
+                text_.add("\"} ", count, '\n');
             }
-            add_line(name + "_sum", labels,
-                     fixed(static_cast<double>(distribution.sum_us) / 1e6, 6));
-            add_line(name + "_count", labels, to_string(count));
+            text_.add("thrmgr_", name, "_sum{", labels, "} ",
+                      sys::Fixed{static_cast<double>(distribution.sum_us) / 1e6, 6}, '\n');
+            text_.add("thrmgr_", name, "_count{", labels, "} ", count, '\n');
         }
     }
 
-    std::string take() { return std::move(text_); }
+    Text take() { return std::move(text_); }
 
 private:
-    static std::string bound(std::size_t bucket) {
-        if (bucket == kBucketBoundsMs.size()) return "+Inf";
-        std::string digits = fixed(kBucketBoundsMs[bucket] / 1e3, 3);
-        digits.erase(digits.find_last_not_of('0') + 1);
-        if (digits.ends_with('.')) digits.pop_back();
-        return digits;
+    // In seconds, with no zero at the end of the decimals.
+    void add_bound(std::size_t bucket) {
+        if (bucket == kBucketBoundsMs.size()) return text_.add("+Inf");
+        const auto bound = kBucketBoundsMs[bucket];
+        int decimals = 3;
+        for (auto rest = bound; decimals > 0 && rest % 10 == 0; rest /= 10) --decimals;
+        text_.add(sys::Fixed{bound / 1e3, decimals});
     }
 
-    void begin_family(const char *type, const std::string &name, const char *help) {
-        text_ +=
-            "# HELP thrmgr_" + name + ' ' + help + "\n# TYPE thrmgr_" + name + ' ' + type + '\n';
+    void begin_family(const char *type, const char *name, const char *help) {
+        text_.add("# HELP thrmgr_", name, ' ', help, "\n# TYPE thrmgr_", name, ' ', type, '\n');
     }
 
     template <typename Number>
     void add_samples(const char *name, Number thrmgr_stats_t::*field, const char *more_labels) {
         for (const PoolSnapshot &pool : pools_)
-            add_line(name, labels_of(pool) + more_labels, to_string(pool.stats.*field));
+            text_.add("thrmgr_", name, '{', labels_of(pool), more_labels, "} ", pool.stats.*field,
+                      '\n');
     }
 
-    void add_line(const std::string &name, const std::string &labels, const std::string &value) {
-        text_ += "thrmgr_" + name + '{' + labels + "} " + value + '\n';
-    }
-
-    const std::vector<PoolSnapshot> pools_ = snapshot_pools(Detail::timings);
-    std::string text_;
+    sys::Vector<PoolSnapshot> pools_;
+    Text text_;
 };
 
 } // namespace
 
-std::string prometheus_report() {
+Text prometheus_report() {
     using Stats = thrmgr_stats_t;
     Report report;
     report.add("gauge", "threads_live", &Stats::threads_live, "Workers that exist.");

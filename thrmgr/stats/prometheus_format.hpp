@@ -1,11 +1,11 @@
 // Prometheus's text exposition format, version 0.0.4.
 #pragma once
 
-#include <string>
+#include "sys/text.hpp"
 
 namespace thrmgr {
 
-// All pools. Throws std::bad_alloc.
-std::string prometheus_report();
+// All pools.
+sys::Text prometheus_report();
 
 } // namespace thrmgr

@@ -1,7 +1,6 @@
 #include "stats/snapshot.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "pool/registry.hpp"
 #include "sys/hooks.hpp"
@@ -28,66 +27,76 @@ thrmgr_stats_t combine(Pool &pool, const Queue::Census &queue) {
             .threads_reaped = workers.reaped};
 }
 
-std::vector<WorkerSnapshot> snapshot_workers(Pool &pool) {
-    std::vector<WorkerSnapshot> workers;
+bool snapshot_workers(Pool &pool, sys::Vector<WorkerSnapshot> &workers) {
+    bool complete = true;
     pool.workforce().for_each_activity([&](Activity &activity) {
         const Activity::View view = activity.view();
-        workers.push_back({view.busy, sys::now() - view.since, view.label.command.data(),
-                           view.label.file.data()});
+        WorkerSnapshot worker{view.busy, sys::now() - view.since,
+                              sys::Text::of(view.label.command.data()),
+                              sys::Text::of(view.label.file.data())};
+        complete = complete && !worker.command.failed() && !worker.file.failed() &&
+                   workers.push_back(std::move(worker));
     });
-    return workers;
+    return complete;
 }
 
-PoolSnapshot snapshot_pool(Pool &pool, Detail detail) {
+bool snapshot_pool(Pool &pool, Detail detail, sys::Vector<PoolSnapshot> &snapshots) {
     const Queue::Census queue = pool.queue().census();
-    PoolSnapshot snapshot{.name = pool.settings().name,
+    PoolSnapshot snapshot{.name = sys::Text::of(pool.settings().name),
                           .id = pool.id,
                           .stats = combine(pool, queue),
                           .waits = queue.lanes,
                           .idle_timeout = pool.settings().idle_timeout,
                           .closed = pool.queue().state() != Queue::State::open,
                           .has_handler = pool.settings().config.handler != nullptr};
-    if (detail == Detail::workers) snapshot.workers = snapshot_workers(pool);
+    if (detail == Detail::workers && !snapshot_workers(pool, snapshot.workers)) return false;
     if (detail == Detail::timings) snapshot.timings = pool.workforce().timings();
-    return snapshot;
+    return !snapshot.name.failed() && snapshots.push_back(std::move(snapshot));
 }
 
 } // namespace
 
 thrmgr_stats_t read_stats(Pool &pool) { return combine(pool, pool.queue().census()); }
 
-std::vector<PoolSnapshot> snapshot_pools(Detail detail) {
-    std::vector<PoolSnapshot> snapshots;
-    for (const Pool::Reference &pool : listed_pools())
-        snapshots.push_back(snapshot_pool(*pool, detail));
+bool snapshot_pools(Detail detail, sys::Vector<PoolSnapshot> &snapshots) {
+    sys::Vector<Pool::Reference> pools;
+    if (!listed_pools(pools)) return false;
+    for (const Pool::Reference &pool : pools) {
+        if (!snapshot_pool(*pool, detail, snapshots)) return false;
+    }
     std::ranges::reverse(snapshots);
-    return snapshots;
+    return true;
 }
 
-EngineMemory measure_engines() {
+std::optional<EngineMemory> measure_engines() {
     EngineMemory sum;
-    const std::vector<Pool::Reference> pools = listed_pools();
+    sys::Vector<Pool::Reference> pools;
+    if (!listed_pools(pools)) return std::nullopt;
     if (pools.empty()) return sum;
     const sys::HookCall hooks;
     if (hooks->engine_memory == nullptr) return sum;
 
     // Every job that names an engine is pinned: the host may free it when any of them lets go.
-    std::multimap<const cl_engine *, Activity::EnginePin> pins;
+    sys::Vector<std::optional<Activity::EnginePin>> pins;
+    bool complete = true;
     for (const Pool::Reference &pool : pools) {
         pool->workforce().for_each_activity([&](Activity &activity) {
             Activity::EnginePin pin(activity);
-            const cl_engine *engine = pin.engine();
-            if (engine != nullptr) pins.emplace(engine, std::move(pin));
+            if (pin.engine() != nullptr && !pins.push_back(std::move(pin))) complete = false;
         });
     }
-    while (!pins.empty()) {
-        const cl_engine *engine = pins.begin()->first;
+    if (!complete) return std::nullopt;
+    for (const auto &next : pins) {
+        if (!next) continue;
+        const cl_engine *engine = next->engine();
         std::size_t used = 0;
         std::size_t total = 0;
         if (hooks->engine_memory(hooks->context, engine, &used, &total) == 0) {
             sum = {sum.engines + 1, sum.used + used, sum.total + total};
         }
-        pins.erase(engine);
+        for (auto &pin : pins) {
+            if (pin && pin->engine() == engine) pin.reset();
+        }
     }
     return sum;
 }

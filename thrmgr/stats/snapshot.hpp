@@ -3,29 +3,29 @@
 
 #include <thrmgr/stats.h>
 
-#include <string>
-#include <vector>
+#include <optional>
 
 #include "pool/pool.hpp"
+#include "sys/text.hpp"
 
 namespace thrmgr {
 
 struct WorkerSnapshot {
     bool busy;
     Nanos age; // of its command, its job, or its rest
-    std::string command;
-    std::string file;
+    sys::Text command;
+    sys::Text file;
 };
 
 struct PoolSnapshot {
-    std::string name;
+    sys::Text name;
     std::uint64_t id;
     thrmgr_stats_t stats;
     PerLane<LaneWaits> waits;
     Nanos idle_timeout;
     bool closed;
     bool has_handler;
-    std::vector<WorkerSnapshot> workers{};
+    sys::Vector<WorkerSnapshot> workers{};
     Distributions timings{};
 };
 
@@ -37,11 +37,12 @@ struct EngineMemory {
 
 thrmgr_stats_t read_stats(Pool &pool);
 
-// Newest pool first. Both throw std::bad_alloc.
+// Newest pool first. False if there is no memory.
 enum class Detail { counts, workers, timings };
-std::vector<PoolSnapshot> snapshot_pools(Detail detail);
+[[nodiscard]] bool snapshot_pools(Detail detail, sys::Vector<PoolSnapshot> &snapshots);
 
-// Sums the host's figures over the distinct engines that running jobs have named.
-EngineMemory measure_engines();
+// Sums the host's figures over the distinct engines that running jobs have named. Nothing if there
+// is no memory.
+std::optional<EngineMemory> measure_engines();
 
 } // namespace thrmgr

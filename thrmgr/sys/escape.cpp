@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "sys/text.hpp"
+
 namespace thrmgr::sys {
 
 namespace {
@@ -16,7 +18,7 @@ std::size_t printable_length(std::string_view text) {
     if (lead < 0xc0 || lead > 0xf4 || text.size() < length) return 0;
 
     char32_t code = lead & (0x7fU >> length);
-    for (const char byte : text.substr(1, length - 1)) {
+    for (const char byte : after(first(text, length), 1)) {
         const auto bits = static_cast<unsigned char>(byte);
         if ((bits & 0xc0U) != 0x80) return 0;
         code = code << 6U | (bits & 0x3fU);
@@ -32,7 +34,7 @@ constexpr std::size_t kEscapedLength = 4; // of \xNN
 // Whether a cut before that byte splits a character, which has at most three bytes after its first.
 bool splits_character(std::string_view text, std::size_t cut) {
     for (std::size_t back = 1; back <= std::min<std::size_t>(cut, 3); ++back) {
-        if (printable_length(text.substr(cut - back)) > back) return true;
+        if (printable_length(after(text, cut - back)) > back) return true;
     }
     return false;
 }
@@ -47,9 +49,10 @@ std::string_view escape(std::string_view text, std::span<char> out) {
         const auto byte = static_cast<unsigned char>(text.front());
         const std::array escaped{'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xfU]};
         const std::string_view piece =
-            length != 0 ? text.substr(0, length) : std::string_view(escaped.data(), escaped.size());
+            length != 0 ? first(text, length) : std::string_view(escaped.data(), escaped.size());
         if (piece.size() > out.size() - used) break;
-        used += piece.copy(&out[used], piece.size());
+        std::ranges::copy(piece, &out[used]);
+        used += piece.size();
         text.remove_prefix(length != 0 ? length : 1);
     }
     return {out.data(), used};
@@ -71,14 +74,14 @@ std::string_view escape_end(std::string_view text, std::span<char> out) {
 std::string_view start_of(std::string_view text, std::size_t limit) {
     if (text.size() <= limit) return text;
     while (splits_character(text, limit)) --limit;
-    return text.substr(0, limit);
+    return first(text, limit);
 }
 
 std::string_view end_of(std::string_view text, std::size_t limit) {
     if (text.size() <= limit) return text;
     std::size_t cut = text.size() - limit;
     while (splits_character(text, cut)) ++cut;
-    return text.substr(cut);
+    return after(text, cut);
 }
 
 } // namespace thrmgr::sys

@@ -1,11 +1,14 @@
 #include "sys/thread.hpp"
 
+#include <execinfo.h>
+
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <csignal>
 
 #include "sys/primitives.hpp"
+#include "sys/text.hpp"
 
 namespace thrmgr::sys {
 
@@ -14,6 +17,13 @@ namespace {
 constexpr std::size_t kLeastDefaultStack = std::size_t{1} << 20;
 // Room for the library's own frames, and no less than any architecture's PTHREAD_STACK_MIN.
 constexpr std::size_t kLeastStack = std::size_t{128} << 10;
+
+// glibc dlopens the unwinder at the first pthread_exit or pthread_cancel, and aborts if it lacks
+// the memory for that. backtrace makes it do so now.
+[[gnu::constructor]] void load_unwinder() {
+    void *frame = nullptr;
+    backtrace(&frame, 1);
+}
 
 std::size_t effective_stack_size(std::size_t requested) {
     if (requested != 0) return std::max(requested, kLeastStack);
@@ -93,7 +103,7 @@ void Thread::detach() {
 
 void name_this_thread(std::string_view name) {
     std::array<char, 16> kept{};
-    name.copy(kept.data(), kept.size() - 1);
+    std::ranges::copy(first(name, kept.size() - 1), kept.begin());
     pthread_setname_np(pthread_self(), kept.data());
 }
 

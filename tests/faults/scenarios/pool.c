@@ -122,7 +122,7 @@ SCENARIO(jobs_are_submitted_in_exclusive_mode) {
     thrmgr_destroy(pool);
 }
 
-SCENARIO(the_default_pool_is_made, .kept_blocks = 1) {
+SCENARIO(the_default_pool_is_made, .kept_blocks = 2) {
     threadpool_t *pool = thrmgr_default();
     if (WORKED_ERRNO(pool != NULL)) EXPECT(thrmgr_default() == pool);
 }

@@ -18,7 +18,7 @@ ThreadSettings ThreadSettings::of_this_thread() { return ThreadSettings(0); }
 ThreadSettings ThreadSettings::of_main_thread() { return ThreadSettings(0); }
 void ThreadSettings::adopt(ThreadId /*sibling*/) const {}
 int ThreadSettings::cpu_count() const { return 2; }
-int cgroup_cpu_limit(const std::string & /*root*/) { return 0; }
+std::optional<int> cgroup_cpu_limit(std::string_view /*root*/) { return 0; }
 
 int Thread::start(void *(*main)(void *), void *arg, std::size_t /*stack_size*/) {
     if (model::conditions.starts_may_fail && model::choose(2) == 0) return EAGAIN;
