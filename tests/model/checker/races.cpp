@@ -113,3 +113,4 @@ extern "C" void __tsan_write_range(const void *address, std::size_t size) {
 }
 
 extern "C" void __tsan_init() {}
+extern "C" void __tsan_atomic_signal_fence(int /*order*/) {}

@@ -93,7 +93,7 @@ class LOCKABLE Mutex {
 public:
     [[gnu::always_inline]] void lock() ACQUIRE() { model::lock(handle_); }
     [[gnu::always_inline]] void unlock() RELEASE() { model::unlock(handle_); }
-    [[nodiscard]] bool is_held(); // the model does not fork
+    [[nodiscard]] static bool is_held() { return false; } // the model does not fork
 
 private:
     friend class CondVar;
