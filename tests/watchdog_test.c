@@ -140,4 +140,40 @@ TEST(bad_arguments_are_refused) {
     thrmgr_destroy(pool);
 }
 
+typedef struct straggler {
+    threadpool_t *pool;
+    pthread_key_t key;
+    gate_t job, destructor;
+    counter_t finished;
+} straggler_t;
+
+static void create_a_pool_late(void *arg) {
+    straggler_t *self = arg;
+    gate_pass(&self->destructor);
+    thrmgr_destroy(pool_new(1, 8));
+    counter_add(&self->finished, 1);
+}
+
+static void leave_a_destructor(void *arg, const char *name, const char *file, uint64_t age_ms) {
+    straggler_t *self = arg;
+    (void)name, (void)file, (void)age_ms;
+    EXPECT_EQ(pthread_setspecific(self->key, self), 0);
+    EXPECT_EQ(thrmgr_set_watchdog(self->pool, 0, NULL, NULL), 0);
+}
+
+/* The new pool takes its signal mask from the old one's creator. ASan and Valgrind see from where.
+ */
+TEST(a_thread_local_destructor_that_outlasts_the_pool_can_create_another) {
+    straggler_t self = {.pool = pool_new(1, 8)};
+    assert_int_equal(pthread_key_create(&self.key, create_a_pool_late), 0);
+    hold_workers(self.pool, &self.job, 1);
+    assert_int_equal(thrmgr_set_watchdog(self.pool, 1, leave_a_destructor, &self), 0);
+    counter_wait(&self.destructor.arrived, 1);
+    gate_open(&self.job);
+    thrmgr_destroy(self.pool);
+    gate_open(&self.destructor);
+    counter_wait(&self.finished, 1);
+    assert_int_equal(pthread_key_delete(self.key), 0);
+}
+
 int main(int argc, char **argv) { return suite_main(argc, argv); }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
+#include <bitset>
 
 #include "sys/primitives.hpp"
 
@@ -14,9 +14,30 @@ namespace thrmgr::sys {
 
 namespace {
 
-// Set on the library's own threads, whose real mask is not one to pass on.
-struct CreatorsMask {
-    const sigset_t *mask;
+// Set on the library's own threads, whose real mask is not one to pass on. It is a copy, since the
+// host's thread-local destructors may outlast the pool. A sigset_t would take 128 bytes of the
+// little static thread-local storage that glibc keeps for dlopen.
+class CreatorsMask {
+public:
+    void set(const sigset_t &mask) {
+        for (int number = 1; number < NSIG; ++number)
+            blocked_[number - 1] = sigismember(&mask, number) == 1;
+        is_set_ = true;
+    }
+
+    [[nodiscard]] std::optional<sigset_t> get() const {
+        if (!is_set_) return std::nullopt;
+        sigset_t mask;
+        sigemptyset(&mask);
+        for (int number = 1; number < NSIG; ++number) {
+            if (blocked_[number - 1]) sigaddset(&mask, number);
+        }
+        return mask;
+    }
+
+private:
+    std::bitset<NSIG - 1> blocked_;
+    bool is_set_ = false;
 };
 
 bool is_real_time(int policy) {
@@ -113,12 +134,13 @@ ThreadSettings::ThreadSettings(ThreadId creator)
                                            : Scheduling::of(getpid()).value_or(scheduling_)) {
     sigemptyset(&signal_mask_);
     if (creator != this_thread_id()) return;
-    if (const sigset_t *adopted = per_thread<CreatorsMask>().mask) {
+    if (const auto adopted = per_thread<CreatorsMask>().get()) {
         signal_mask_ = *adopted;
     } else {
         pthread_sigmask(SIG_BLOCK, nullptr, &signal_mask_);
     }
-    timer_slack_ = prctl(PR_GET_TIMERSLACK);
+    // A filter may refuse this, and the -1 would then be set as a slack of centuries.
+    if (const int slack = prctl(PR_GET_TIMERSLACK); slack >= 0) timer_slack_ = slack;
     std::fegetenv(&floating_point_.emplace());
 }
 
@@ -152,14 +174,15 @@ void ThreadSettings::adopt(ThreadId sibling) const {
         prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(*timer_slack_));
     std::fesetenv(floating_point_ ? &*floating_point_ : FE_DFL_ENV);
     accept_profiler_signals(signal_mask_);
-    per_thread<CreatorsMask>().mask = &signal_mask_;
+    per_thread<CreatorsMask>().set(signal_mask_);
 }
 
 int ThreadSettings::cpu_count() const { return std::max(1, count_cpus(scheduling_)); }
 
 void restore_creators_signal_mask() {
-    if (const sigset_t *mask = std::exchange(per_thread<CreatorsMask>().mask, nullptr))
-        pthread_sigmask(SIG_SETMASK, mask, nullptr);
+    if (const auto mask = per_thread<CreatorsMask>().get())
+        pthread_sigmask(SIG_SETMASK, &*mask, nullptr);
+    per_thread<CreatorsMask>() = {};
 }
 
 } // namespace thrmgr::sys
