@@ -28,11 +28,9 @@ static uint64_t open_now(void) {
     return all;
 }
 
-#define FOR_EACH(fd, set)                \
-    for (int fd = 0; fd < NUMBERS; fd++) \
-        if ((set) >> (fd)&1)
-
-static void close_all(uint64_t set) { FOR_EACH(fd, set) close(fd); }
+static void close_all(uint64_t set) {
+    for (; set != 0; set &= set - 1) close(__builtin_ctzll(set));
+}
 
 static int open_kind(int kind) {
     if (kind == REGULAR_FILE) return open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
@@ -40,14 +38,15 @@ static int open_kind(int kind) {
     if (kind == EVENTFD) return eventfd(7, EFD_CLOEXEC | EFD_NONBLOCK);
     if (kind == EPOLL) return epoll_create1(EPOLL_CLOEXEC);
     const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    EXPECT_EQ(timerfd_settime(timer, 0, &(struct itimerspec){.it_interval = {7}}, NULL), 0);
+    EXPECT_EQ(timerfd_settime(timer, 0, &(struct itimerspec){.it_interval.tv_sec = 7}, NULL), 0);
     return timer;
 }
 
 /* Closes the descriptors, and gives each number to a file of the program's own. */
 static void take_over(uint64_t set, int kind) {
     if (kind == NOTHING) return close_all(set);
-    FOR_EACH(fd, set) {
+    for (; set != 0; set &= set - 1) {
+        const int fd = __builtin_ctzll(set);
         const int own = open_kind(kind);
         EXPECT_EQ(dup3(own, fd, O_CLOEXEC), fd);
         close(own);
@@ -56,7 +55,8 @@ static void take_over(uint64_t set, int kind) {
 
 static void expect_untouched_and_close(uint64_t set, int kind) {
     if (kind == NOTHING) return;
-    FOR_EACH(fd, set) {
+    for (; set != 0; set &= set - 1) {
+        const int fd = __builtin_ctzll(set);
         eventfd_t count = 0;
         struct itimerspec setting;
         struct pollfd request = {.fd = fd, .events = POLLIN};
@@ -119,7 +119,7 @@ static void await_sleep(int sleeps_before) {
 }
 
 static void scene_begin(scene_t *scene) {
-    if (UNDER_TSAN) skip_because("TSan loses track of a thread that is cancelled in epoll_wait");
+    if (UNDER_TSAN) skip_because("TSan reports the close of a descriptor in use as a race");
     const int sleeps = counter_get(&sleepers);
     *scene = (scene_t){.stage = stage_new(1, 0), .fd = eventfd(0, 0)};
     scene->before = open_now();

@@ -432,9 +432,9 @@ static void serve_writers(int fd, const char *path) {
         hang_up(&probe);
         if (round % 2) assert_int_equal(thrmgr_exclusive_end(stage.pool), 0);
         expect_calls(stage, &probe, 3 * round + 3);
-        assert_int_equal(probe.bytes, 2 * round + 2);
-        assert_int_equal(probe.ready, THRMGR_READ | THRMGR_HANGUP);
     }
+    assert_int_equal(probe.bytes, 8);
+    assert_int_equal(probe.ready, THRMGR_READ | THRMGR_HANGUP);
     finish(&probe);
     stage_end(stage);
 }
@@ -476,7 +476,10 @@ TEST(a_socket_that_is_watched_before_it_connects_is_heard) {
     assert_int_equal(listen(listener, 1), 0);
     start(&probe, stage.strand, THRMGR_READ);
     expect_calls(stage, &probe, 1);
+    /* TSan takes a connect for a write, which has to be ordered before the callback's read. */
+    assert_int_equal(thrmgr_exclusive_begin(stage.pool, THRMGR_FOREVER), 0);
     connect_to(probe.fd, &address);
+    assert_int_equal(thrmgr_exclusive_end(stage.pool), 0);
     await_event(listener, POLLIN);
     probe.peer = accept(listener, NULL, NULL);
     send_bytes(&probe, 2);

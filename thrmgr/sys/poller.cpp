@@ -7,6 +7,17 @@
 #include <cerrno>
 #include <climits>
 
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define UNDER_ASAN
+#endif
+#elif defined(__SANITIZE_ADDRESS__)
+#define UNDER_ASAN
+#endif
+#ifdef UNDER_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace thrmgr::sys {
 
 static_assert(sizeof(Poller::Report) == sizeof(epoll_event));
@@ -25,9 +36,18 @@ void set_timer(int fd, Nanos time) {
     timerfd_settime(fd, TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 
+// AddressSanitizer does not see a cancellation, and would keep the marks of the frames it unwinds.
+void prepare_for_unwinding() {
+#ifdef UNDER_ASAN
+    __asan_handle_no_return();
+#endif
+}
+
 int fetch(int epoll, std::span<Poller::Report> room, int timeout_ms) {
-    return epoll_wait(epoll, reinterpret_cast<epoll_event *>(room.data()),
-                      static_cast<int>(room.size()), timeout_ms);
+    auto *events = reinterpret_cast<epoll_event *>(room.data());
+    const auto size = static_cast<int>(room.size());
+    if (timeout_ms != 0) prepare_for_unwinding();
+    return epoll_wait(epoll, events, size, timeout_ms);
 }
 
 std::uint32_t events_of(Poller::Interest interest) {
@@ -157,6 +177,7 @@ std::span<Poller::Report> Poller::wait(std::span<Report> room, bool cancellable)
     };
     // A request that came too late for the last wait must act before this thread is the sleeper.
     allow_cancel(true);
+    prepare_for_unwinding();
     pthread_testcancel();
     allow_cancel(false);
 
