@@ -15,8 +15,11 @@ NEWEST_GOALS = BUILD=$(BUILD)/$@ WERROR=-Werror examples check \
 # Debian has no such GCC. Conda's sees none of the system's libraries, so the tests get theirs from
 # conda too. The flags, which harden, are those that a user of the activated environment has.
 CONDA_PACKAGES := gxx_linux-64=$(NEWEST_GCC) sysroot_linux-64=2.34 pkg-config cmocka libuv glib
+IN_CONDA = .ci/conda-run $(BUILD)/conda '$(CONDA_PACKAGES)'
+# The demo goes alone, since it starts a make of its own that would race for the same files.
 newest-gcc: | $(BEFORE_COMPILING)
-	.ci/conda-run $(BUILD)/conda '$(CONDA_PACKAGES)' $(MAKE) demo $(NEWEST_GOALS)
+	$(IN_CONDA) $(MAKE) BUILD=$(BUILD)/$@ WERROR=-Werror demo
+	$(IN_CONDA) $(MAKE) $(NEWEST_GOALS)
 
 newest-clang: | $(BEFORE_COMPILING)
 	$(MAKE) CC=clang-$(NEWEST_CLANG) CXX=clang++-$(NEWEST_CLANG) $(HARDENING) $(NEWEST_GOALS)
