@@ -19,12 +19,19 @@ static int pipe_ends[2];
 static void idle(void *arg) { (void)arg; }
 static const thrmgr_job_t idle_job = {.run = idle};
 
+/* From GCC 13 on, the C++ runtime's own exit handler needs memory, and aborts without it. */
+static void skip_exit_handlers(int status, void *arg) {
+    (void)arg;
+    _exit(status);
+}
+
 static void load(void) {
     EXPECT(dlopen("libstdc++.so.6", RTLD_NOW | RTLD_NOLOAD) == NULL);
     /* One arena, so that no thread has address space set aside. */
     EXPECT_EQ(mallopt(M_ARENA_MAX, 1), 1);
     library = dlopen(LIBRARY, RTLD_NOW);
     assert_non_null(library);
+    EXPECT_EQ(on_exit(skip_exit_handlers, NULL), 0);
     pool = API(new)(1, 3600, THRMGR_QUEUE_LIMIT, idle);
     EXPECT_EQ(API(run)(pool, gate_pass, &gate), 0);
     counter_wait(&gate.arrived, 1);
