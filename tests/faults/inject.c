@@ -68,7 +68,17 @@ EARLY static bool replace_block(void *old, void *fresh) {
     return false;
 }
 
+#if UNDER_ASAN
+void __lsan_ignore_object(const void *block);
+static bool is_loaded;
+__attribute__((constructor)) static void note_loaded(void) { is_loaded = true; }
+#endif
+
 EARLY static void *remember(void *block) {
+#if UNDER_ASAN
+    /* LeakSanitizer knows the loader's blocks by the caller of malloc, which this file hides. */
+    if (!is_loaded) __lsan_ignore_object(block);
+#endif
     if (block == NULL || !is_tracking || is_creating_thread) return block;
     while (!replace_block(NULL, block)) {
         if (++slots_used > MAX_BLOCKS) abort();
