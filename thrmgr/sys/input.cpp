@@ -19,6 +19,12 @@ int socket_option(int fd, int name) {
     return value;
 }
 
+// Not sockatmark(3): glibc's passes the kernel an uninitialised int, which Valgrind reports.
+bool is_at_urgent_mark(int fd) {
+    int answer = 0;
+    return ioctl(fd, SIOCATMARK, &answer) == 0 && answer == 1;
+}
+
 // An empty message differs from the end of the input only by a sender or by control data, except
 // on a local datagram socket, whose input has no end.
 bool can_peek(int fd, int type) {
@@ -54,7 +60,7 @@ Input input_left(int fd) {
 
     // The count stops at TCP's urgent mark, and at the end of the first datagram.
     const int type = socket_option(fd, SO_TYPE);
-    if (counted && type == SOCK_STREAM && sockatmark(fd) != 1) return Input::none;
+    if (counted && type == SOCK_STREAM && !is_at_urgent_mark(fd)) return Input::none;
     if ((state.revents & POLLERR) != 0) return Input::behind_error;
     return can_peek(fd, type) ? Input::some : Input::none;
 }
