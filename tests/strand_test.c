@@ -176,7 +176,7 @@ TEST(a_blocked_producer_gets_the_first_free_place_of_a_strand_that_stalls) {
     stage_end(stage);
 }
 
-TEST(a_wait_for_room_that_no_worker_could_end_is_edeadlk) {
+TEST(an_event_cannot_wait_for_room_in_its_own_strand_and_makes_room_in_another) {
     const stage_t stage = stage_new(1, 1);
     thrmgr_strand_t *other = strand_new(stage.pool, 1);
     tally_t tally = {0};
@@ -186,12 +186,12 @@ TEST(a_wait_for_room_that_no_worker_could_end_is_edeadlk) {
     post(other, tally_job(&tally));
     assert_int_equal(actor_do(&event, call_post(stage.strand, tally_job(&tally), LONG_MS)),
                      EDEADLK);
-    assert_int_equal(actor_do(&event, call_post(other, tally_job(&tally), THRMGR_FOREVER)),
-                     EDEADLK);
+    assert_int_equal(actor_do(&event, call_post(other, tally_job(&tally), THRMGR_FOREVER)), 0);
+    assert_tally(&tally, 1, 0);
     actor_finish(&event);
     thrmgr_strand_release(other);
     stage_end(stage);
-    assert_tally(&tally, 2, 0);
+    assert_tally(&tally, 3, 0);
 }
 
 TEST(of_two_full_strands_that_wait_for_each_other_one_gives_way) {

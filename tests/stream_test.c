@@ -47,7 +47,7 @@ TEST(jobs_that_come_to_the_other_lane_get_their_share_at_once) {
     }
 }
 
-TEST(an_event_keeps_its_place_among_jobs_even_behind_a_dropped_one) {
+TEST(an_event_passes_the_queued_jobs_which_keep_their_order) {
     for (int drops = 0; drops < 2; drops++) {
         stream_t stream;
         trail_t trail = {0};
@@ -61,7 +61,7 @@ TEST(an_event_keeps_its_place_among_jobs_even_behind_a_dropped_one) {
         if (drops) thrmgr_group_terminate(group);
         gate_open(&stream.start);
         drain(stream.pool);
-        assert_string_equal(trail.text, drops ? "G12e34" : "12ge34");
+        assert_string_equal(trail.text, drops ? "Ge1234" : "e12g34");
         thrmgr_group_release(group);
         thrmgr_strand_release(strand);
         thrmgr_destroy(stream.pool);

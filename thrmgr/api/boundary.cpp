@@ -13,9 +13,12 @@ int invalid(const char *call, const char *what) {
 
 int explain(const char *call, int error) {
     if (error == kWrongKind) return invalid(call, "a group cannot hold both classic and new jobs");
-    if (error != ENOMEM && error != kNoThread) return error;
-    sys::log(THRMGR_LOG_ERROR, "%s: %s", call,
-             error == ENOMEM ? "out of memory" : "cannot start a thread");
+    const char *cause = error == ENOMEM      ? "out of memory"
+                        : error == kNoThread ? "cannot start a thread"
+                        : error == kNoStack  ? "jobs are nested so deep that the stack is nearly full"
+                                             : nullptr;
+    if (cause == nullptr) return error;
+    sys::log(THRMGR_LOG_ERROR, "%s: %s", call, cause);
     return ENOMEM;
 }
 

@@ -63,16 +63,12 @@ inline const char *fault_in(const thrmgr_job_t &job) {
     return nullptr;
 }
 
-// Submits well-formed jobs of one lane and group, at least one of them unless it fails.
-[[gnu::always_inline]] inline int submit(Pool &pool, Submission &submission,
-                                         sys::Deadline &deadline) {
-    if (jobgroup_t *handle = submission.jobs.front().group) {
-        Group &group = unwrap(handle);
-        if (group.is_stale()) return ESTALE;
-        submission.share = group.share_in(pool);
-        if (submission.share == nullptr) return ENOMEM;
-    }
-    return pool.submit(submission, deadline);
+// Submits a well-formed job.
+[[gnu::always_inline]] inline int submit(Pool &pool, const thrmgr_job_t &job, int timeout_ms,
+                                         bool classic = false) {
+    std::span<const thrmgr_job_t> jobs(&job, 1);
+    sys::Deadline deadline(timeout_ms);
+    return pool.submit(jobs, classic, deadline);
 }
 
 } // namespace thrmgr::api

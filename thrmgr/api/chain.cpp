@@ -18,10 +18,7 @@ int thrmgr_submit_chain(threadpool_t *pool, const thrmgr_step_t *steps, size_t c
 
     Chain *chain = Chain::create(given);
     if (chain == nullptr) return explain(__func__, ENOMEM);
-    const thrmgr_job_t job = chain->as_job(group);
-    Submission submission{{&job, 1}};
-    sys::Deadline deadline(timeout_ms);
-    const int result = submit(unwrap(pool), submission, deadline);
+    const int result = submit(unwrap(pool), chain->as_job(group), timeout_ms);
     if (result != 0) delete chain;
     return result_of(__func__, result);
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "api/boundary.hpp"
+#include "job/job_scope.hpp"
 #include "pool/group_wait.hpp"
 #include "pool/registry.hpp"
 #include "stats/clamd_format.hpp"
@@ -22,11 +23,9 @@ bool succeeded(int result) {
                                            void *data, thrmgr_lane_t lane) {
     if (pool == nullptr) return invalid(call, "pool is NULL");
     const thrmgr_job_t job{
-        unwrap(pool).settings().config.handler, data, nullptr, nullptr, group, lane, 0};
+        unwrap(pool).settings.config.handler, data, nullptr, nullptr, group, lane, 0};
     if (job.run == nullptr) return invalid(call, "the pool has no handler");
-    Submission submission{{&job, 1}, true};
-    sys::Deadline deadline = sys::Deadline::forever();
-    return result_of(call, submit(unwrap(pool), submission, deadline));
+    return result_of(call, submit(unwrap(pool), job, THRMGR_FOREVER, true));
 }
 
 int create(const char *call, int max_threads, int idle_timeout, int max_queue, thrmgr_fn handler,
@@ -82,13 +81,10 @@ int thrmgr_group_finished(jobgroup_t *group, enum thrmgr_exit exitc) {
     Group *reported = &unwrap(group);
     if (!succeeded(reported->is_stale() ? ESTALE : 0)) return 0;
 
-    Frame *frame = Caller::self().frame;
-    const bool own_job = frame != nullptr && frame->group == reported;
-    if (own_job && reported->kind() == Group::Kind::classic) frame->group = nullptr;
-    const Group::News news = reported->report(
-        raw_value(exitc), own_job ? Group::Reporter::own_job : Group::Reporter::owner_or_other);
-    Group::act_on(news, reported);
-    return news.last_reference ? 1 : 0;
+    RunningJob *job = ThreadContext::self().current_job();
+    const bool own_job = job != nullptr && job->group == reported;
+    if (own_job && reported->kind() == Group::Kind::classic) job->group = nullptr;
+    return reported->report(raw_value(exitc), own_job) ? 1 : 0;
 }
 
 void thrmgr_group_waitforall(jobgroup_t *group, unsigned *ok, unsigned *error, unsigned *total) {
@@ -110,11 +106,11 @@ void thrmgr_group_waitforall(jobgroup_t *group, unsigned *ok, unsigned *error, u
 void thrmgr_wait_for_threads(threadpool_t *pool) { succeeded(thrmgr_drain(pool, THRMGR_FOREVER)); }
 
 void thrmgr_setactivetask(const char *filename, const char *command) {
-    if (Frame *frame = Caller::self().frame) frame->set_task(filename, command);
+    JobScope::set_task(filename, command);
 }
 
 void thrmgr_setactiveengine(const struct cl_engine *engine) {
-    if (Frame *frame = Caller::self().frame) frame->set_engine(engine);
+    JobScope::set_engine(engine);
 }
 
 int thrmgr_printstats(int fd, char term) {

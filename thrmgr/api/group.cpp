@@ -24,7 +24,9 @@ void thrmgr_group_terminate(jobgroup_t *group) {
 }
 
 int thrmgr_group_need_terminate(jobgroup_t *group) {
-    return (group != nullptr && unwrap(group).is_cancelled()) || sys::host_should_exit() ? 1 : 0;
+    const bool is_terminated =
+        group != nullptr && unwrap(group).cancelled.load(std::memory_order_acquire);
+    return is_terminated || sys::host_should_exit() ? 1 : 0;
 }
 
 void thrmgr_group_release(jobgroup_t *group) {

@@ -1,5 +1,5 @@
 #include "api/boundary.hpp"
-#include "pool/registry.hpp"
+#include "pool/default_pool.hpp"
 
 using namespace thrmgr;
 using namespace thrmgr::api;
@@ -26,9 +26,7 @@ const char *fault_in_config(const thrmgr_config_t &config) {
                                              const thrmgr_job_t &job, int timeout_ms) {
     if (pool == nullptr) return invalid(call, "pool is NULL");
     if (const char *fault = fault_in(job)) return invalid(call, fault);
-    Submission submission{{&job, 1}};
-    sys::Deadline deadline(timeout_ms);
-    return result_of(call, submit(unwrap(pool), submission, deadline));
+    return result_of(call, submit(unwrap(pool), job, timeout_ms));
 }
 
 // The well-formed jobs at the front that can go in under one lock. The look ahead is short, so that
@@ -82,14 +80,14 @@ int thrmgr_submit_batch(threadpool_t *pool, const thrmgr_job_t *jobs, size_t cou
     if (pool == nullptr) return invalid(__func__, "pool is NULL");
     if (jobs == nullptr && count != 0) return invalid(__func__, "jobs is NULL");
     // Between two runs this thread is a blocked producer too, as far as a destroy can tell.
-    const Admission::Visit visit(unwrap(pool));
+    const Pool::Visit visit(unwrap(pool));
     sys::Deadline deadline(timeout_ms);
     while (done < count) {
-        Submission run{leading_run({jobs + done, count - done})};
-        if (run.jobs.empty()) return invalid(__func__, fault_in(jobs[done]));
-        const size_t end = done + run.jobs.size();
-        for (; done < end; done = end - run.jobs.size()) {
-            if (const int error = submit(unwrap(pool), run, deadline))
+        std::span<const thrmgr_job_t> run = leading_run({jobs + done, count - done});
+        if (run.empty()) return invalid(__func__, fault_in(jobs[done]));
+        const size_t end = done + run.size();
+        for (; done < end; done = end - run.size()) {
+            if (const int error = unwrap(pool).submit(run, false, deadline))
                 return explain(__func__, error);
         }
     }
@@ -107,11 +105,11 @@ int thrmgr_resize(threadpool_t *pool, int min_threads, int max_threads) {
         return invalid(__func__, fault);
     Pool &target = unwrap(pool);
     if (max_threads == 0) {
-        const std::optional<int> cpus = usable_cpus(target.settings().thread);
+        const std::optional<int> cpus = usable_cpus(target.settings.thread);
         if (!cpus) return explain(__func__, ENOMEM);
         max_threads = std::max(*cpus, min_threads);
     }
-    return result_of(__func__, target.workforce().resize(min_threads, max_threads));
+    return result_of(__func__, target.resize(min_threads, max_threads));
 }
 
 int thrmgr_close(threadpool_t *pool, thrmgr_close_t mode) {
@@ -126,4 +124,4 @@ void thrmgr_destroy(threadpool_t *pool) {
     if (pool != nullptr && !is_default_pool(unwrap(pool))) unwrap(pool).destroy();
 }
 
-int thrmgr_cancelled() { return Caller::self().is_cancelled() ? 1 : 0; }
+int thrmgr_cancelled() { return ThreadContext::self().is_cancelled() ? 1 : 0; }

@@ -13,7 +13,7 @@ int thrmgr_get_stats(threadpool_t *pool, thrmgr_stats_t *stats) {
     if (stats == nullptr) return invalid(__func__, "stats is NULL");
     const size_t size = stats->size;
     if (const char *fault = fault_in_size(size)) return invalid(__func__, fault);
-    thrmgr_stats_t ours = read_stats(unwrap(pool));
+    thrmgr_stats_t ours = unwrap(pool).stats().counts;
     ours.size = size;
     std::memset(stats, 0, size);
     std::memcpy(stats, &ours, std::min(size, sizeof ours));
@@ -43,12 +43,6 @@ int thrmgr_format_stats(thrmgr_format_t format, char **text) {
 
 int thrmgr_set_watchdog(threadpool_t *pool, int limit_ms, thrmgr_watchdog_fn report, void *arg) {
     if (pool == nullptr) return invalid(__func__, "pool is NULL");
-    Watchdog &watchdog = unwrap(pool).watchdog();
-    if (report == nullptr) {
-        watchdog.stop(true);
-        return 0;
-    }
-    if (limit_ms < 1) return invalid(__func__, "limit_ms is below 1");
-    if (unwrap(pool).queue().state() == Queue::State::stopped) return ESHUTDOWN;
-    return result_of(__func__, watchdog.start(limit_ms * sys::kMillisecond, report, arg));
+    if (report != nullptr && limit_ms < 1) return invalid(__func__, "limit_ms is below 1");
+    return result_of(__func__, unwrap(pool).set_watchdog(limit_ms * sys::kMillisecond, report, arg));
 }

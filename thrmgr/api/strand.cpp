@@ -36,7 +36,7 @@ int thrmgr_strand_submit(thrmgr_strand_t *strand, const thrmgr_job_t *event, int
     if (const char *fault = fault_in(*event)) return invalid(__func__, fault);
     if (event->group != nullptr) return invalid(__func__, "an event cannot have a group");
     return result_of(__func__,
-                     unwrap(strand).submit({event->run, event->arg, event->drop, event->name},
+                     unwrap(strand).submit(*event,
                                            sys::Deadline(timeout_ms)));
 }
 
@@ -55,9 +55,9 @@ void thrmgr_strand_shutdown(thrmgr_strand_t *strand) {
 }
 
 void thrmgr_strand_retain(thrmgr_strand_t *strand) {
-    if (is_usable(strand)) unwrap(strand).retain();
+    if (is_usable(strand)) unwrap(strand).add_handle();
 }
 
 void thrmgr_strand_release(thrmgr_strand_t *strand) {
-    if (is_usable(strand)) unwrap(strand).release();
+    if (is_usable(strand)) unwrap(strand).drop_handle();
 }

@@ -34,7 +34,5 @@ int thrmgr_timer_set(thrmgr_timer_t *timer, int delay_ms, int period_ms) {
 }
 
 int thrmgr_timer_destroy(thrmgr_timer_t *timer) {
-    if (timer == nullptr) return 0;
-    sys::prefetch_whole(unwrap(timer));
-    return unwrap(timer).destroy();
+    return timer != nullptr ? unwrap(timer).destroy() : 0;
 }

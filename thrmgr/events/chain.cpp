@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "pool/frame.hpp"
+#include "job/thread_context.hpp"
 
 namespace thrmgr {
 
@@ -17,7 +17,7 @@ Chain *Chain::create(std::span<const thrmgr_step_t> steps) {
 void Chain::run(void *chain) {
     // However this call ends, pthread_exit included, the steps that are left are dropped.
     const std::unique_ptr<Chain, thrmgr_fn> self(static_cast<Chain *>(chain), drop);
-    while (self->next_ < self->steps_.size() && !Caller::self().is_cancelled()) {
+    while (self->next_ < self->steps_.size() && !ThreadContext::self().is_cancelled()) {
         const thrmgr_step_t &step = self->steps_[self->next_++];
         const int result = step.run(step.arg);
         if (result == THRMGR_AGAIN) {

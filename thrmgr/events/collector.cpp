@@ -1,7 +1,5 @@
 #include "events/collector.hpp"
 
-#include "pool/pool.hpp"
-
 namespace thrmgr {
 
 namespace {
@@ -22,26 +20,26 @@ constexpr Nanos kDistantAlarm = 10 * sys::kMillisecond;
 
 void Collector::interrupt_at(Nanos time) {
     poller.set_alarm(time - sys::now() < kDistantAlarm ? time : 0);
-    sys::Parking::wake(this);
+    wakeup_.raise();
 }
 
 void Collector::announce_watch() {
-    if (resting_.load()) sys::Parking::wake(this);
+    if (resting_.load()) wakeup_.raise();
 }
 
-bool Collector::rest(sys::Parking &parking, Nanos alarm) {
+bool Collector::rest(Nanos alarm) {
     const auto has_watches = [this] { return !watches.is_empty() && poller.is_open(); };
     if (has_watches()) return false;
     probes.set_open(false);
     resting_.store(true);
-    if (!has_watches()) parking.sleep_until(alarm);
+    if (!has_watches()) wakeup_.park_until(alarm);
     resting_.store(false);
     return true;
 }
 
-void Collector::nap(sys::Parking &parking, Nanos alarm) {
+void Collector::nap(Nanos alarm) {
     probes.set_open(true);
-    parking.sleep_until(std::min(sys::now() + kNap, alarm));
+    wakeup_.park_until(std::min(sys::now() + kNap, alarm));
 }
 
 bool Collector::await_reports(bool cancellable) {
@@ -60,24 +58,14 @@ bool Collector::await_reports(bool cancellable) {
     return haul.has_alarm;
 }
 
-bool Collector::relieve(Worker &worker) {
-    const bool found = may_look() && look_for_work(worker);
-    if (!found) {
-        relieved_.store(false, std::memory_order_relaxed);
-        sys::Parking::wake(this);
+void Collector::relieve(const Arrivals &until) {
+    if (may_look()) {
+        relieved_.store(true, std::memory_order_relaxed);
+        look_briskly([&](Haul /*found*/) { return until.any(); });
+        if (until.any()) return;
     }
-    return found;
-}
-
-bool Collector::look_for_work(Worker &worker) {
-    relieved_.store(true, std::memory_order_relaxed);
-    Queue &queue = worker.pool.queue();
-    // So that its own posts wake nobody.
-    worker.is_lookout = worker.is_lookout || queue.claim_lookout();
-    const std::uint64_t exhausted = queue.exhausted_mark();
-    const auto has_work = [&] { return queue.arrival_mark() != exhausted; };
-    look_briskly([&](Haul /*found*/) { return has_work(); });
-    return has_work();
+    relieved_.store(false, std::memory_order_relaxed);
+    wakeup_.raise();
 }
 
 // It does not block if the probes find something. What they find is often in the poller's reports

@@ -11,13 +11,12 @@
 #pragma once
 
 #include "events/probes.hpp"
-#include "events/watch.hpp"
-#include "sys/parking.hpp"
+#include "events/watch_table.hpp"
+#include "sys/futex_flags.hpp"
 #include "sys/poller.hpp"
+#include "workers/arrivals.hpp"
 
 namespace thrmgr {
-
-struct Worker;
 
 class Collector {
 public:
@@ -25,11 +24,10 @@ public:
 
     // Whether a worker has looked since the last call, so that the thread may nap.
     bool take_relief() { return relieved_.exchange(false, std::memory_order_relaxed); }
-    // `parking` is on this object, and was made before `alarm` was read.
-    void nap(sys::Parking &parking, Nanos alarm);
+    void nap(Nanos alarm);
     // If there is nothing to poll, sleeps as in a nap but for as long as it takes, and returns
     // true.
-    bool rest(sys::Parking &parking, Nanos alarm);
+    bool rest(Nanos alarm);
     // Returns after some reports, a relief or the poller's alarm, and says whether that has rung.
     bool await_reports(bool cancellable);
 
@@ -39,8 +37,8 @@ public:
     void interrupt_at(Nanos time);
     // For after a watch has been entered.
     void announce_watch();
-    // For one worker at a time. True if there may be work in its queue now.
-    bool relieve(Worker &worker);
+    // For one worker at a time.
+    void relieve(const Arrivals &until);
 
     sys::Poller poller;
     WatchTable watches;
@@ -52,13 +50,14 @@ private:
         bool has_alarm = false;
     };
 
-    bool look_for_work(Worker &worker);
     enum class Blocking { no, cancellably, uncancellably };
     Haul collect(Blocking blocking);
     template <typename Done>
     Haul look_briskly(Done done);
     void account(Haul haul, Nanos spent);
     [[nodiscard]] bool may_look() const { return look_time_.load(std::memory_order_relaxed) > 0; }
+
+    sys::FutexFlags wakeup_; // ends a nap or a rest
 
     // Set before the thread looks for watches, and read after one is entered.
     Atomic<bool> resting_{false};

@@ -23,40 +23,24 @@ constinit Reactor *left_behind = nullptr;
 } // namespace
 
 Reactor *Reactor::of(Pool &pool) {
-    Service *existing = pool.service.load(std::memory_order_acquire);
-    if (existing != nullptr) return static_cast<Reactor *>(existing);
+    if (Service *existing = pool.installed_service()) return static_cast<Reactor *>(existing);
     auto *fresh = new Reactor(pool);
-    if (fresh == nullptr ||
-        pool.service.compare_exchange_strong(existing, fresh, std::memory_order_acq_rel)) {
-        return fresh;
-    }
-    delete fresh;
-    return static_cast<Reactor *>(existing);
+    if (fresh == nullptr) return nullptr;
+    Service &installed = pool.install(*fresh);
+    if (&installed != fresh) delete fresh;
+    return static_cast<Reactor *>(&installed);
 }
 
-int Reactor::hold() {
+bool Reactor::enrol_if_running() {
+    const Guard guard(alarm_lock);
+    if (running_) ++enrolled_;
+    return running_;
+}
+
+int Reactor::enrol() {
+    if (enrol_if_running()) return 0;
     const Guard starting(start_mutex_);
-    {
-        const Guard guard(alarm_lock);
-        if (running_) {
-            ++enrolled_;
-            return 0;
-        }
-    }
-    return start();
-}
-
-void Reactor::let_go() {
-    const Guard guard(alarm_lock);
-    end_enrolment();
-}
-
-bool Reactor::enrol(Source &source, Nanos alarm) {
-    const Guard guard(alarm_lock);
-    if (!running_) return false;
-    ++enrolled_;
-    set_alarm(source, alarm);
-    return true;
+    return enrol_if_running() ? 0 : start();
 }
 
 int Reactor::start() {
@@ -68,7 +52,7 @@ int Reactor::start() {
     int error = collector.poller.open();
     if (error != 0 && error != ENOMEM) error = EMFILE;
     const auto thread_main = [](void *self) -> void * {
-        static_cast<Reactor *>(self)->pool_.settings().thread.adopt();
+        static_cast<Reactor *>(self)->pool_.settings.thread.adopt();
         sys::name_this_thread("thrmgr-events");
         sys::run_with_restarts(
             [](void *reactor, bool cancellable) {
@@ -89,14 +73,10 @@ int Reactor::start() {
     return 0;
 }
 
-void Reactor::withdraw(Source &source) {
+void Reactor::withdraw(EventSource &source) {
     const Guard guard(alarm_lock);
-    source.ended_ = true;
+    if (std::exchange(source.has_ended, true)) return;
     wheel_.remove(source);
-    end_enrolment();
-}
-
-void Reactor::end_enrolment() {
     if (--enrolled_ != 0) return;
     retires_at_ = sys::coarse_now() + kLinger;
     wake_by(retires_at_);
@@ -117,7 +97,7 @@ void Reactor::stop_thread() {
         retires_at_ = 0;
         if (running_) wake_by(0);
     }
-    if (server_.load() != &Caller::self())
+    if (server_.load() != &ThreadContext::self())
         thread_.join(); // the log hook may destroy the pool there
 }
 
@@ -128,7 +108,7 @@ void Reactor::abandon_after_fork() {
     left_behind_ = std::exchange(left_behind, this);
 }
 
-void Reactor::set_alarm(Source &source, Nanos time) {
+void Reactor::set_alarm(EventSource &source, Nanos time) {
     if (time == sys::kNever) return wheel_.remove(source);
     wheel_.set(source, time);
     wake_by(time);
@@ -142,12 +122,10 @@ void Reactor::wake_by(Nanos time) {
 }
 
 void Reactor::serve(bool cancellable) {
-    server_.store(&Caller::self());
-    if (!parking_) parking_.emplace(&collector);
+    server_.store(&ThreadContext::self());
     do {
         report_loss();
     } while (!take_turn(cancellable) || ring_alarms());
-    parking_.reset();
     collector.poller.close();
     server_.store(nullptr);
     pool_.release();
@@ -167,23 +145,22 @@ bool Reactor::take_turn(bool cancellable) {
         return wakes_at_;
     };
     if (collector.take_relief()) {
-        collector.nap(*parking_, alarm_time());
-    } else if (!collector.rest(*parking_, alarm_time())) {
+        collector.nap(alarm_time());
+    } else if (!collector.rest(alarm_time())) {
         return collector.await_reports(cancellable);
     }
     return alarm_time() <= sys::now();
 }
 
 // The worker is not enrolled, since polling is no reason to put off the thread's retirement.
-bool Reactor::fetch_events(Worker &worker) {
+void Reactor::poll(const Arrivals &until) {
     {
         const Guard guard(alarm_lock);
-        if (enrolled_ == 0 || std::exchange(relieved_, true)) return false;
+        if (enrolled_ == 0 || std::exchange(relieved_, true)) return;
     }
-    const bool found = collector.relieve(worker);
+    collector.relieve(until);
     const Guard guard(alarm_lock);
     relieved_ = false;
-    return found;
 }
 
 // Returns false once the thread is to exit. A source in the wheel has not ended, so its owner still
@@ -191,7 +168,7 @@ bool Reactor::fetch_events(Worker &worker) {
 bool Reactor::ring_alarms() {
     const Nanos now = sys::now();
     for (int steps = 0;; ++steps) {
-        Source *due = nullptr;
+        sys::Ref<EventSource> due;
         {
             const Guard guard(alarm_lock);
             if (relieved_) retires_at_ = now + kLinger;
@@ -203,12 +180,11 @@ bool Reactor::ring_alarms() {
                 collector.poller.set_alarm(next);
                 return true;
             }
-            due = static_cast<Source *>(wheel_.advance());
-            if (due == nullptr) continue;
-            due->hold();
+            TimerWheel::Alarm *alarm = wheel_.advance();
+            if (alarm == nullptr) continue;
+            due = sys::Ref<EventSource>(static_cast<EventSource &>(*alarm));
         }
         due->post();
-        due->let_go();
     }
 }
 

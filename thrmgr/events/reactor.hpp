@@ -8,34 +8,26 @@
 // Locks are taken in this order: a strand's; a descriptor's or the start mutex; the alarm lock.
 #pragma once
 
-#include <optional>
-
 #include "events/collector.hpp"
-#include "events/source.hpp"
-#include "pool/client.hpp"
+#include "events/event_source.hpp"
+#include "pool/pool.hpp"
 #include "sys/thread.hpp"
 
 namespace thrmgr {
 
 class Reactor final : public Service {
 public:
-    static constexpr int kNotRunning = -7;
-
     // Made on first use, and freed with the pool. Null if there is no memory.
     static Reactor *of(Pool &pool);
 
-    // Starts the thread if need be, and keeps it until let_go. Returns 0, ENOMEM, kNoThread or
+    // Starts the thread if need be, and keeps it until withdraw. Returns 0, ENOMEM, kNoThread or
     // EMFILE.
-    int hold();
-    void let_go();
-
-    // Keeps the thread until withdraw, and sets the source's alarm. False if it is not running.
-    bool enrol(Source &source, Nanos alarm);
-    // Marks the source as ended, and clears its alarm.
-    void withdraw(Source &source);
+    int enrol();
+    // Marks the source as ended, and clears its alarm. A second call does nothing.
+    void withdraw(EventSource &source);
 
     // The source, which has not ended, is posted at that time. kNever clears the alarm.
-    void set_alarm(Source &source, Nanos time) REQUIRES(alarm_lock);
+    void set_alarm(EventSource &source, Nanos time) REQUIRES(alarm_lock);
 
     // Guards every alarm, and whatever a source keeps in step with its own.
     sys::SpinLock alarm_lock;
@@ -48,11 +40,11 @@ private:
 
     void dismiss() override;
     void abandon_after_fork() override;
-    bool fetch_events(Worker &worker) override;
+    void poll(const Arrivals &until) override;
 
     int start() REQUIRES(start_mutex_);
     void stop_thread();
-    void end_enrolment() REQUIRES(alarm_lock);
+    bool enrol_if_running();
     void serve(bool cancellable);
     bool take_turn(bool cancellable);
     void report_loss();
@@ -63,8 +55,7 @@ private:
     sys::Mutex start_mutex_;
     sys::Thread thread_; // guarded by start_mutex_
     // The thread that serves: that one or, once it has been cancelled, its successor.
-    Atomic<const Caller *> server_{nullptr};
-    std::optional<sys::Parking> parking_; // the server's, which a cancellation must not strand
+    Atomic<const ThreadContext *> server_{nullptr};
 
     TimerWheel wheel_ GUARDED_BY(alarm_lock);
     std::size_t enrolled_ GUARDED_BY(alarm_lock) = 0;

@@ -1,17 +1,15 @@
 #include "events/regular.hpp"
 
 #include <algorithm>
-#include <memory>
-
-#include "events/strand.hpp"
 
 namespace thrmgr {
 
 Regular::Regular(Strand &strand, const thrmgr_regular_config_t &config)
-    : Timer(strand, config.run, config.arg),
+    : Timer(strand, Node::Kind::round, config.run, config.arg),
       on_start_(config.on_start),
       on_stop_(config.on_stop),
-      period_ms_(config.period_ms) {}
+      period_ms_(config.period_ms),
+      handler_(*this, Node::Kind::handler, finish) {}
 
 int Regular::start(Pool &pool, const thrmgr_regular_config_t &config, thrmgr_regular_t *&created) {
     // A quantum of one round lets other work in between rounds that run back to back.
@@ -24,25 +22,23 @@ int Regular::start(Pool &pool, const thrmgr_regular_config_t &config, thrmgr_reg
         error = regular->begin();
     }
     if (error != 0) created = nullptr;
-    strand->release();
+    strand->drop_handle();
     return error;
 }
 
-// Once the handler is registered, a close may run the hooks, and they may stop the job. So this
-// call holds the job, as the handler does.
+// Once the handler is registered, a close may run the hooks, and they may stop the job.
 int Regular::begin() {
-    hold();
-    hold();
-    int error = strand_.on_shutdown(finish, this);
+    const sys::Ref<Regular> self(*this);
+    retain();
+    int error = strand_->add_handler(handler_);
     if (error == 0) {
         make_due(std::max(period_ms_, 0));
-        error = strand_.post(*this);
+        error = try_post();
     } else {
-        let_go();
+        handler_.dispose();
     }
     if (error != 0 && decided_.exchange(true, std::memory_order_relaxed)) error = 0;
     if (error != 0) destroy();
-    let_go();
     return error;
 }
 
@@ -52,14 +48,15 @@ void Regular::wake() {
 }
 
 int Regular::stop() {
-    strand_.shut_down();
-    const int result = strand_.wait_for_handlers(*this);
+    strand_->shut_down();
+    const int result = strand_->pool().wait_for(*strand_, {.node = &handler_, .may_help = true});
     detach(false);
     return result;
 }
 
-// Pairs with the acquire in Caller::is_cancelled.
-void Regular::on_end() { stopping_.store(true, std::memory_order_release); }
+void Regular::on_end() {
+    for (Node *node : {&callback_, &handler_}) node->cancelled.store(true, std::memory_order_release);
+}
 
 // False if the job was refused.
 bool Regular::ensure_started() {
@@ -72,8 +69,7 @@ bool Regular::ensure_started() {
 
 // A wake that comes after expire makes the timer due again, and so is never lost. The next round
 // is arranged before this one runs, so that pthread_exit in it does not end the job.
-void Regular::dispatch(Frame &frame) {
-    frame.stop = &stopping_;
+void Regular::dispatch() {
     if (!started_) {
         post();
         // The periods count from the first round, however long the start has taken.
@@ -85,14 +81,8 @@ void Regular::dispatch(Frame &frame) {
 }
 
 void Regular::finish(void *regular) {
-    const auto let_go = [](Regular *held) { held->let_go(); };
-    const std::unique_ptr<Regular, decltype(let_go)> self(static_cast<Regular *>(regular));
-    Frame *frame = Caller::self().frame;
-    self->frame_ = frame;
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a handler runs in a frame
-    frame->stop = &self->stopping_;
-    if (self->ensure_started() && self->on_stop_ != nullptr) self->on_stop_(self->arg_);
-    frame->stop = nullptr;
+    Regular &self = static_cast<Regular &>(*static_cast<Source *>(regular));
+    if (self.ensure_started() && self.on_stop_ != nullptr) self.on_stop_(self.arg_);
 }
 
 } // namespace thrmgr

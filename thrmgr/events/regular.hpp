@@ -20,16 +20,15 @@ private:
     Regular(Strand &strand, const thrmgr_regular_config_t &config);
 
     int begin();
-    void dispatch(Frame &frame) override;
+    void dispatch() override;
     void on_end() override;
-    [[nodiscard]] bool is_drainable() const override { return false; }
     static void finish(void *regular);
     bool ensure_started();
 
     const thrmgr_fn on_start_;
     const thrmgr_fn on_stop_;
     const int period_ms_;
-    Atomic<bool> stopping_{false};
+    OwnNode handler_;
     // Taken by the first callback, or by a start that fails: whichever comes first decides whether
     // the job was accepted.
     Atomic<bool> decided_{false};

@@ -1,8 +1,5 @@
 #include "events/source.hpp"
 
-#include "events/reactor.hpp"
-#include "events/strand.hpp"
-
 namespace thrmgr {
 
 namespace {
@@ -12,41 +9,55 @@ constexpr Nanos kRetryAfter = 10 * sys::kMillisecond;
 
 } // namespace
 
-Source::~Source() {
-    if (holds_strand_) strand_.let_go();
-}
+Source::Source(Strand &strand, Node::Kind kind)
+    : strand_(strand),
+      callback_(*this, kind, [](void *source) { static_cast<Source *>(source)->dispatch(); }) {}
 
-void Source::let_go() {
-    if (has_one_hold() || holds_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-}
-
+// A strand that is shut down is asked first, so that no events thread starts for a destroyed pool.
 int Source::attach(Nanos alarm) {
-    reactor_ = Reactor::of(strand_.pool());
-    int error = reactor_ != nullptr ? strand_.attach(*this, alarm) : ENOMEM;
-    if (error == Reactor::kNotRunning) {
-        error = reactor_->hold();
-        if (error == 0) {
-            error = strand_.attach(*this, alarm);
-            reactor_->let_go();
-        }
+    int error = strand_->is_shut_down() ? ESHUTDOWN : 0;
+    if (error == 0) {
+        reactor_ = Reactor::of(strand_->pool());
+        error = reactor_ != nullptr ? reactor_->enrol() : ENOMEM;
     }
-    if (error != 0) let_go();
+    if (error == 0 && (error = strand_->attach(*this)) != 0) reactor_->withdraw(*this);
+    if (error != 0) {
+        release();
+    } else if (alarm != sys::kNever) {
+        const Guard guard(reactor_->alarm_lock);
+        if (!has_ended) reactor_->set_alarm(*this, alarm);
+    }
     return error;
 }
 
+int Source::try_post() {
+    retain();
+    const int result = strand_->pool().post(*strand_, callback_);
+    if (result != 0) callback_.dispose();
+    return result == EALREADY || result == ESHUTDOWN ? 0 : result;
+}
+
 void Source::post() {
-    if (strand_.post(*this) == 0) return;
+    if (try_post() == 0) return;
     const Nanos time = sys::now() + kRetryAfter;
     const Guard guard(reactor_->alarm_lock);
     // An alarm that is set belongs to a later call of set, which has cancelled this post.
-    if (!ended_ && !is_set()) reactor_->set_alarm(*this, time);
+    if (!has_ended && !is_set()) reactor_->set_alarm(*this, time);
 }
 
-int Source::detach(bool await_callback) {
-    const Strand::Parting parting = strand_.abandon(*this);
-    const int result = await_callback && parting.is_running ? strand_.wait_for_callback(*this) : 0;
-    if (parting.was_last) strand_.release();
-    let_go();
+Whereabouts Source::end_and_locate() {
+    on_end();
+    reactor_->withdraw(*this);
+    return strand_->pool().withdraw(*strand_, callback_, Withdrawal::retire);
+}
+
+int Source::detach(bool awaits_callback) {
+    const auto self = sys::Ref<Source>::adopt(this);
+    const bool is_running = end_and_locate() == Whereabouts::running;
+    const int result = awaits_callback && is_running
+                           ? strand_->pool().wait_for(*strand_, {.node = &callback_})
+                           : 0;
+    strand_->detach(*this);
     return result;
 }
 

@@ -15,7 +15,7 @@ Nanos time_after(int delay_ms) {
 int Timer::create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, void *arg,
                   thrmgr_timer_t *&created) {
     const Nanos due = time_after(delay_ms);
-    auto *timer = new Timer(strand, run, arg, due, period_ms * sys::kMillisecond);
+    auto *timer = new Timer(strand, Node::Kind::callback, run, arg, due, period_ms * sys::kMillisecond);
     if (timer == nullptr) return ENOMEM;
     created = reinterpret_cast<thrmgr_timer_t *>(timer);
     const int error = timer->attach(due);
@@ -24,11 +24,10 @@ int Timer::create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, vo
 }
 
 int Timer::set(int delay_ms, int period_ms) {
-    sys::prefetch_whole(*this);
-    const Nanos due = time_after(delay_ms);
     if (is_stale()) return ESTALE;
+    const Nanos due = time_after(delay_ms);
     const Guard guard(reactor_->alarm_lock);
-    if (has_ended()) return ESHUTDOWN;
+    if (has_ended) return ESHUTDOWN;
     due_ = due;
     period_ = period_ms * sys::kMillisecond;
     reactor_->set_alarm(*this, due);
@@ -48,13 +47,13 @@ void Timer::make_due(int period_ms) {
 bool Timer::expire() {
     const Guard guard(reactor_->alarm_lock);
     const Nanos now = sys::now();
-    if (has_ended() || due_ > now) return false;
+    if (has_ended || due_ > now) return false;
     due_ = period_ == 0 ? sys::kNever : due_ + ((now - due_) / period_ + 1) * period_;
     reactor_->set_alarm(*this, due_);
     return true;
 }
 
-void Timer::dispatch(Frame & /*frame*/) {
+void Timer::dispatch() {
     if (expire()) run_(arg_);
 }
 

@@ -3,7 +3,7 @@
 
 #include <thrmgr/timer.h>
 
-#include "events/reactor.hpp"
+#include "events/source.hpp"
 
 namespace thrmgr {
 
@@ -17,8 +17,8 @@ public:
     int set(int delay_ms, int period_ms);
 
 protected:
-    Timer(Strand &strand, thrmgr_fn run, void *arg, Nanos due = sys::kNever, Nanos period = 0)
-        : Source(strand), run_(run), arg_(arg), due_(due), period_(period) {}
+    Timer(Strand &strand, Node::Kind kind, thrmgr_fn run, void *arg, Nanos due = sys::kNever, Nanos period = 0)
+        : Source(strand, kind), run_(run), arg_(arg), due_(due), period_(period) {}
 
     // Makes the timer due now without the background thread, for the caller to post.
     void make_due(int period_ms);
@@ -30,7 +30,7 @@ protected:
     void *const arg_;
 
 private:
-    void dispatch(Frame &frame) override;
+    void dispatch() override;
 
     // Until the end, a time other than kNever has an alarm, or a post that is yet to be dispatched.
     Nanos due_ GUARDED_BY(reactor_->alarm_lock);

@@ -1,67 +1,15 @@
 #include "events/watch.hpp"
 
 #include <cerrno>
-#include <memory>
 
 #include "events/reactor.hpp"
-#include "pool/worker.hpp"
 #include "sys/input.hpp"
+#include "sys/scope_exit.hpp"
 
 namespace thrmgr {
 
-namespace {
-
-int number_in(std::uint64_t key) { return static_cast<int>(key & UINT32_MAX); }
-
-} // namespace
-
-Watch *WatchTable::find(int fd) const {
-    const sys::Vector<Watch *> &watches = stripes_[fd % kStripes].watches;
-    const auto index = static_cast<std::size_t>(fd / kStripes);
-    return index < watches.size() ? watches[index] : nullptr;
-}
-
-bool WatchTable::enter(int fd, Watch *watch) {
-    sys::Vector<Watch *> &watches = stripes_[fd % kStripes].watches;
-    const auto index = static_cast<std::size_t>(fd / kStripes);
-    if (index >= watches.size() && !watches.resize(index + 1)) return false;
-    count_.fetch_add((watch != nullptr ? 1 : 0) - (watches[index] != nullptr ? 1 : 0));
-    watches[index] = watch;
-    return true;
-}
-
-std::uint64_t WatchTable::new_key(int fd) {
-    return std::uint64_t{++stripes_[fd % kStripes].serial} << 32 | static_cast<std::uint32_t>(fd);
-}
-
-Watch *WatchTable::find_by_key(std::uint64_t key) const {
-    Watch *watch = find(number_in(key));
-    return watch != nullptr && watch->key_ == key ? watch : nullptr;
-}
-
-// A watch in the table has not ended, so it can be held.
-void WatchTable::deliver(const sys::Poller::Report &report, Nanos collected_from) {
-    Watch *watch = nullptr;
-    {
-        const Guard guard(lock_of(number_in(report.key())));
-        watch = find_by_key(report.key());
-        if (watch == nullptr || !watch->accept(report.readiness(), collected_from)) return;
-        watch->hold();
-    }
-    watch->post();
-    watch->let_go();
-}
-
-// A probe knows only the number, which may be another file's by now, and what the watch wanted
-// when it asked. The poller knows the file and the present interest, so it has the last word.
-void WatchTable::renew(std::uint64_t key) const {
-    const Guard guard(lock_of(number_in(key)));
-    Watch *watch = find_by_key(key);
-    if (watch != nullptr && !watch->busy_ && watch->events_ != 0) watch->arm();
-}
-
 Watch::Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg)
-    : Source(strand), fd_(fd), fn_(fn), arg_(arg), events_(events) {}
+    : Source(strand, Node::Kind::callback), fd_(fd), fn_(fn), arg_(arg), events_(events) {}
 
 Collector &Watch::collector() const { return reactor_->collector; }
 
@@ -84,9 +32,9 @@ int Watch::begin() {
     if (closed_) return ESHUTDOWN;
     WatchTable &table = collector().watches;
     sys::Poller &poller = collector().poller;
-    key_ = table.new_key(fd_);
+    key = table.new_key(fd_);
     armed_for_ = interest();
-    int error = poller.add(fd_, key_, interest());
+    int error = poller.add(fd_, key, interest());
     // The kernel keeps an entry whose number was closed for as long as a copy of it is open.
     if (error == EEXIST) error = table.find(fd_) != nullptr ? EBUSY : arm();
     if (error != 0) return error;
@@ -122,7 +70,7 @@ sys::Poller::Interest Watch::interest() const {
 }
 
 int Watch::arm() {
-    const int error = collector().poller.arm(fd_, key_, interest());
+    const int error = collector().poller.arm(fd_, key, interest());
     armed_for_ = error == 0 ? std::optional(interest()) : std::nullopt;
     ignored_report_ = false;
     return error != 0 && error != ENOMEM ? EBADF : error;
@@ -136,13 +84,21 @@ bool Watch::probe() {
     return true;
 }
 
+EventSource *Watch::accept(sys::Readiness reported, Nanos collected_from) {
+    return calls_for_callback(reported, collected_from) ? this : nullptr;
+}
+
+void Watch::renew() {
+    if (!busy_ && events_ != 0) arm();
+}
+
 // Whether a report calls for a callback. One that is ignored is not lost: a busy watch looks for
 // itself after its callback, and a paused one is armed when it is set.
-bool Watch::accept(sys::Readiness reported, Nanos collected_from) {
+bool Watch::calls_for_callback(sys::Readiness reported, Nanos collected_from) {
     if (busy_ || events_ == 0) {
         // The first is often just the answer to what the running callback has sent.
         if (std::exchange(ignored_report_, true) && armed_for_) {
-            collector().poller.silence(fd_, key_);
+            collector().poller.silence(fd_, key);
             armed_for_.reset();
         }
         return false;
@@ -196,7 +152,7 @@ int Watch::set(unsigned events) {
     if (!owns_number()) return EBADF;
     forget_hang_up();
     // A job that runs inside the callback, as on a full pool, is not the callback.
-    if (calling_ != nullptr && calling_ == Caller::self().frame) return 0;
+    if (calling_ != nullptr && calling_ == ThreadContext::self().current_job()) return 0;
     events_ = events;
     overridden_ = true;
     return busy_ || events == 0 ? 0 : arm();
@@ -220,20 +176,19 @@ unsigned Watch::take_ready() {
     return ready | THRMGR_HANGUP;
 }
 
-void Watch::dispatch(Frame &frame) {
-    if (Worker *worker = Caller::self().worker) worker->has_served_watch = true;
+void Watch::dispatch() {
+    if (WorkerContext *worker = ThreadContext::self().worker) worker->has_served_watch = true;
     unsigned ready = 0;
     {
         const Guard guard(collector().watches.lock_of(fd_));
         if (!busy_ || !owns_number()) return;
         ready = take_ready();
-        calling_ = &frame;
+        calling_ = ThreadContext::self().current_job();
         overridden_ = ready == 0;
     }
     // A callback that calls pthread_exit leaves the watch paused.
     unsigned next = 0;
-    const auto end = [&next](Watch *watch) { watch->end_callback(next); };
-    const std::unique_ptr<Watch, decltype(end)> ending(this, end);
+    const sys::ScopeExit ending([&] { end_callback(next); });
     if (ready != 0) next = fn_(arg_, fd_, ready);
 }
 

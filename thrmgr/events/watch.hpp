@@ -15,48 +15,10 @@
 
 #include "events/source.hpp"
 #include "sys/poller.hpp"
-#include "sys/vector.hpp"
 
 namespace thrmgr {
 
-class Collector;
-class Watch;
-
-// Finds the watch that a report is for. A report carries a number and a serial, not an address,
-// since its watch may be gone by the time it is read.
-class WatchTable {
-public:
-    // Numbers share this many locks.
-    static constexpr int kStripes = 64;
-
-    sys::Mutex &lock_of(int fd) const { return stripes_[fd % kStripes].mutex; }
-
-    [[nodiscard]] bool is_empty() const { return count_.load() == 0; }
-
-    // The report was collected no earlier than `collected_from`.
-    void deliver(const sys::Poller::Report &report, Nanos collected_from);
-    // Has the poller report a descriptor that a probe has found ready, if its watch is waiting.
-    void renew(std::uint64_t key) const;
-
-    // These require the number's lock. Entering throws std::bad_alloc.
-    [[nodiscard]] Watch *find(int fd) const;
-    // False if there is no memory, which cannot be for a number that was entered before.
-    bool enter(int fd, Watch *watch);
-    std::uint64_t new_key(int fd);
-
-private:
-    [[nodiscard]] Watch *find_by_key(std::uint64_t key) const;
-
-    struct alignas(sys::kCacheLine) Stripe {
-        mutable sys::Mutex mutex;
-        sys::Vector<Watch *> watches;
-        std::uint32_t serial = 0;
-    };
-    std::array<Stripe, kStripes> stripes_;
-    Atomic<int> count_{0};
-};
-
-class Watch final : public Source {
+class Watch final : public Source, private WatchTable::Entry {
 public:
     static constexpr unsigned kAllEvents = THRMGR_READ | THRMGR_WRITE | THRMGR_HANGUP;
 
@@ -69,13 +31,11 @@ public:
     int set(unsigned events);
 
 private:
-    friend class WatchTable;
-
     Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg);
 
     [[nodiscard]] Collector &collector() const;
     int begin();
-    void dispatch(Frame &frame) override;
+    void dispatch() override;
     void on_end() override;
     void end_callback(unsigned next);
 
@@ -85,10 +45,12 @@ private:
     [[nodiscard]] bool wants_end_of_input() const;
     [[nodiscard]] unsigned ready_among_wanted() const;
     [[nodiscard]] sys::Poller::Interest interest() const;
-    [[nodiscard]] sys::Poller::Question question() const { return {key_, fd_, interest()}; }
+    [[nodiscard]] sys::Poller::Question question() const { return {key, fd_, interest()}; }
     int arm();
     bool probe();
-    bool accept(sys::Readiness reported, Nanos collected_from);
+    EventSource *accept(sys::Readiness reported, Nanos collected_from) override;
+    void renew() override;
+    bool calls_for_callback(sys::Readiness reported, Nanos collected_from);
     bool review_hang_up();
     void forget_hang_up();
     bool has_input();
@@ -99,14 +61,13 @@ private:
     void *const arg_;
 
     // Guarded by the number's lock.
-    std::uint64_t key_ = 0;
     unsigned events_;
     unsigned spent_ = 0; // events that a hang-up keeps ready, and that were reported
     sys::Readiness readiness_;
     std::optional<sys::Poller::Interest> armed_for_; // none while it is silenced
     Nanos returned_at_ = 0;                          // when the latest callback did
     bool ignored_report_ = false;                    // since it was last armed or called
-    const Frame *calling_ = nullptr;                 // the callback's, while it runs
+    const RunningJob *calling_ = nullptr;             // the callback's, while it runs
     bool busy_ = false;                              // from a report until its dispatch ends
     bool overridden_ = false;                        // by a set during the callback
     bool told_of_end_ = false;   // of the input; a hang-up is then only news once it is complete

@@ -24,25 +24,22 @@ void Clients::remove(Client &client) {
     list_.remove(client);
 }
 
-void Clients::close(thrmgr_close_t mode) {
+void Clients::close() {
     const Guard guard(lock_);
     closed_ = true;
-    if (mode == THRMGR_DISCARD) discarding_.store(true, std::memory_order_relaxed);
 }
 
-// A held client stays in the list, and so marks the place while the lock is free.
+// A client with a reference stays in the list, and so marks the place while the lock is free.
 void Clients::for_each(void (Client::*tell)()) {
-    for (Client *client = hold_after(nullptr); client != nullptr;) {
-        (client->*tell)();
-        std::exchange(client, hold_after(client))->let_go();
-    }
+    for (sys::Ref<Client> client = next_after(nullptr); client; client = next_after(&*client))
+        ((*client).*tell)();
 }
 
-Client *Clients::hold_after(const Client *client) {
+sys::Ref<Client> Clients::next_after(const Client *client) {
     const Guard guard(lock_);
     Client *next = client != nullptr ? client->client_links.next : list_.front();
-    while (next != nullptr && !next->try_hold()) next = next->client_links.next;
-    return next;
+    while (next != nullptr && !next->try_retain()) next = next->client_links.next;
+    return sys::Ref<Client>::adopt(next);
 }
 
 void Clients::abandon_after_fork() UNCHECKED_LOCKING {

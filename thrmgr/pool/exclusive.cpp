@@ -1,75 +1,82 @@
 #include "pool/exclusive.hpp"
 
-#include "pool/pool.hpp"
+#include "wait/wait.hpp"
 
 namespace thrmgr {
 
 namespace {
 
-class AloneWait final : public Wait {
+// Ends when no work of the pool runs but the caller's `own`.
+class QuiescenceWait final : public Wait {
 public:
-    AloneWait(Pool &pool, int own) : Wait(Rank::gives_way), pool_(pool), own_(own) {}
+    QuiescenceWait(Engine &engine, int own)
+        : Wait(Rank::gives_way), engine_(engine), queues_(engine.queues), own_(own) {
+        const Guard guard(queues_.head_lock);
+        queues_.exclusive_waiters.push_back(waiter_);
+    }
+
+    ~QuiescenceWait() {
+        const Guard guard(queues_.head_lock);
+        queues_.exclusive_waiters.remove(waiter_);
+    }
+
+    QuiescenceWait(const QuiescenceWait &) = delete;
+    QuiescenceWait &operator=(const QuiescenceWait &) = delete;
 
 private:
     int poll(Nanos & /*poll_again*/) override {
-        return pool_.queue().watch_alone(own_) ? 0 : kPending;
+        const Guard guard(queues_.head_lock);
+        return queues_.active_threads <= own_ ? 0 : kPending;
     }
 
-    bool can_end(WaitGraph &graph) override {
-        return graph.all_live([this](const Caller &thread) {
-            return &thread != requester_ && thread.runs_work_of(pool_) != 0;
-        });
+    bool can_end(Liveness &liveness) override {
+        return liveness.all_live(engine_.resources.running, own_);
     }
 
-    Pool &pool_;
+    Engine &engine_;
+    Queues &queues_;
     const int own_;
-    const Caller *requester_ = &Caller::self();
+    Waiter waiter_{flags_};
 };
 
 } // namespace
 
 int Exclusive::begin(sys::Deadline deadline) {
-    Caller &caller = Caller::self();
-    Queue &queue = pool_.queue();
-    if (queue.gate_owner() != nullptr) return EBUSY;
-    // An outer job on this stack is running, and waits for the caller.
-    const int own = caller.runs_work_of(pool_);
-    if (own > 1) return EDEADLK;
-    if (!queue.close_gate(caller)) return EBUSY;
+    ThreadContext &thread = ThreadContext::self();
+    Queues &queues = engine_.queues;
+    const int own = thread.holds(engine_.resources.running);
+    {
+        const Guard guard(queues.head_lock);
+        if (queues.exclusive_owner() != nullptr) return EBUSY;
+        if (own > 1) return EDEADLK; // an outer job on this stack waits for the caller
+        queues.set_exclusive_owner(&thread);
+    }
+    engine_.retain();
+    begun_in = thread.scope;
+    next = std::exchange(thread.exclusives, this);
+    engine_.wake_workers_waiting_for_room();
 
-    pool_.retain();
-    begun_in_ = caller.frame;
-    next_held_ = std::exchange(caller.exclusives, this);
-    if (caller.frame != nullptr) caller.frame->began_exclusive = true;
-    pool_.admission().wake_workers();
-
-    const int result = AloneWait(pool_, own).block(this, deadline);
-    if (result != 0) let_go();
+    const int result = QuiescenceWait(engine_, own).block(deadline);
+    if (result != 0) end();
     return result;
 }
 
-int Exclusive::end() {
-    if (pool_.queue().gate_owner() != &Caller::self()) return EPERM;
-    let_go();
+int Exclusive::end_if_owner() {
+    if (engine_.queues.exclusive_owner() != &ThreadContext::self()) return EPERM;
+    end();
     return 0;
 }
 
-void Exclusive::let_go() {
-    Exclusive **link = &Caller::self().exclusives;
-    while (*link != nullptr && *link != this) link = &(*link)->next_held_;
-    if (*link != nullptr) *link = next_held_;
-
-    pool_.queue().open_gate();
-    pool_.workforce().cover_work();
-    pool_.release();
-}
-
-void Exclusive::end_all_begun_in(const Frame &frame) {
-    for (Exclusive *held = Caller::self().exclusives; held != nullptr;) {
-        Exclusive *next = held->next_held_;
-        if (held->begun_in_ == &frame) held->let_go();
-        held = next;
+void Exclusive::end() {
+    const auto engine = sys::Ref<Engine>::adopt(&engine_);
+    ExclusiveHold **link = &ThreadContext::self().exclusives;
+    while (*link != nullptr && *link != this) link = &(*link)->next;
+    if (*link != nullptr) *link = next;
+    {
+        const Guard guard(engine->queues.head_lock);
+        engine->queues.set_exclusive_owner(nullptr);
     }
+    engine->workers.notify_if_work();
 }
 
 } // namespace thrmgr

@@ -1,29 +1,25 @@
-// Exclusive mode. It closes the queue's gate and waits for the running work to end, so the plain
-// path pays one load for it. Running jobs still run the jobs they wait for, past the gate.
+// Exclusive mode. The dispatcher starts nothing while the pool has an exclusive owner, so the plain
+// path pays one load for it. Running jobs still run the work that they wait for.
 #pragma once
 
-#include "pool/frame.hpp"
 #include "sys/deadline.hpp"
+#include "workers/engine.hpp"
 
 namespace thrmgr {
 
-class Exclusive {
+// The fields of the hold are its owner's.
+class Exclusive final : public ExclusiveHold {
 public:
-    explicit Exclusive(Pool &pool) : pool_(pool) {}
+    explicit Exclusive(Engine &engine) : engine_(engine) { pool = &engine; }
 
     int begin(sys::Deadline deadline);
-    int end();
-
-    // Ends what a returning job still holds, on whichever pools.
-    static void end_all_begun_in(const Frame &frame);
+    // Returns 0, or EPERM if the caller is not the owner.
+    int end_if_owner();
 
 private:
-    void let_go();
+    void end() override;
 
-    Pool &pool_;
-    // The holder's own.
-    const Frame *begun_in_ = nullptr;
-    Exclusive *next_held_ = nullptr;
+    Engine &engine_;
 };
 
 } // namespace thrmgr

@@ -1,178 +1,186 @@
 #include "pool/group_wait.hpp"
 
-#include "pool/pool.hpp"
+#include "job/job_scope.hpp"
+#include "queue/pop.hpp"
 #include "sys/hooks.hpp"
-#include "sys/spin.hpp"
+#include "wait/wait.hpp"
+#include "workers/engine.hpp"
 
 namespace thrmgr {
 
 namespace {
 
-constexpr int kCanHelp = -5;
-constexpr sys::Spin kSpinForEnd{
-    .pauses_per_look = 4, .looks_before_yield = 8, .time = 10 * sys::kMicrosecond};
+constexpr int kPausesPerLook = 8;
+
+// With `watch`, the group's helpers are woken when a job comes, if there is none now.
+bool has_queued_job(Share &share, bool watch = false) {
+    Queues &queues = Engine::of(share).queues;
+    const AtRest at_rest(queues);
+    if (has_job_of(queues, share)) return true;
+    if (watch) share.helper_waits.store(true, std::memory_order_relaxed);
+    return false;
+}
 
 class GroupWait final : public Wait {
 public:
     // `helps` is the pool whose jobs the caller runs, if any. `left_out` jobs may remain.
     // `way_out` is given for a call that cannot fail. With EDEADLK, it is set to a share with a
-    // queued job that the caller may run even through a closed gate, if there is one.
-    GroupWait(Group &group, Pool *helps, std::uint64_t left_out, Share **way_out)
+    // queued job that the caller may run even in exclusive mode, if there is one.
+    GroupWait(Group &group, Engine *helps, int left_out, Share **way_out)
         : Wait(way_out != nullptr ? Rank::cannot_report : Rank::ordinary),
           group_(group),
           helps_(helps),
           left_out_(left_out),
-          way_out_(way_out) {}
+          way_out_(way_out) {
+        waiter_.can_help = helps != nullptr || thread_.exclusives != nullptr;
+        group_.add_waiter(waiter_, static_cast<std::uint64_t>(left_out));
+    }
+    ~GroupWait() { group_.remove_waiter(waiter_); }
+    GroupWait(const GroupWait &) = delete;
+    GroupWait &operator=(const GroupWait &) = delete;
 
 private:
+    bool is_over() { return group_.outstanding() <= static_cast<std::uint64_t>(left_out_); }
+
     int poll(Nanos &poll_again) override {
-        if (group_.watch_outstanding() <= left_out_) return 0;
-        // The group wakes its waiters only at zero.
-        if (left_out_ != 0) poll_again = std::min(poll_again, sys::now() + sys::kMillisecond);
+        if (is_over()) return 0;
         // Made if need be, so that a job which is added later finds the watch.
         Share *own = helps_ != nullptr ? group_.share_in(*helps_) : nullptr;
-        if (own != nullptr && helps_->queue().has_job_of(*own, true)) return kCanHelp;
+        if (own != nullptr && has_queued_job(*own, true)) return kMayHelp;
         const Group::Walk walk(group_);
         for (Share *share = walk.first(); share != nullptr; share = share->next) {
-            Queue &queue = share->pool().queue();
-            if (queue.gate_owner() == waiter_ && queue.has_job_of(*share, true)) {
+            Engine &engine = Engine::of(*share);
+            if (engine.queues.exclusive_owner() == &thread_ && has_queued_job(*share, true)) {
                 if (way_out_ != nullptr) *way_out_ = share;
                 return EDEADLK;
             }
-            share->pool().workforce().retry_start();
+            engine.workers.retry_start(poll_again);
         }
         return kPending;
     }
 
-    bool can_end(WaitGraph &graph) override {
-        if (group_.outstanding() <= left_out_) return true;
-        // A waiter that has a job to run has been woken already.
-        Share *own = helps_ != nullptr ? group_.find_share(*helps_) : nullptr;
-        if (own != nullptr && helps_->queue().has_job_of(*own, false)) return true;
-        bool can = graph.all_live([this](const Caller &thread) {
-            return &thread != waiter_ && thread.jobs_of(group_) != 0;
-        });
+    bool can_end(Liveness &liveness) override {
+        if (is_over()) return true;
+        if (!liveness.all_live(group_.jobs, left_out_)) return false;
         const Group::Walk walk(group_);
-        for (Share *share = walk.first(); can && share != nullptr; share = share->next) {
-            Pool &pool = share->pool();
-            can = &pool == helps_ || !pool.queue().has_job_of(*share, false) ||
-                  pool.workforce().can_start_work(graph);
+        for (Share *share = walk.first(); share != nullptr; share = share->next) {
+            Engine &engine = Engine::of(*share);
+            if (&engine != helps_ && has_queued_job(*share) && !engine.can_start_work(liveness))
+                return false;
         }
-        return can;
+        return true;
     }
 
-    // An exclusive holder that is stuck on this very cycle stays blocked while the job runs.
-    bool can_give_way(WaitGraph &graph) override {
+    // A holder of exclusive mode that is stuck itself stays blocked while the job runs.
+    bool can_give_way(Liveness &liveness) override {
         if (way_out_ == nullptr) return true;
         const Group::Walk walk(group_);
         for (*way_out_ = walk.first(); *way_out_ != nullptr; *way_out_ = (*way_out_)->next) {
-            Queue &queue = (*way_out_)->pool().queue();
-            const Caller *holder = queue.gate_owner();
-            if (queue.has_job_of(**way_out_, false) &&
-                (holder == nullptr || !graph.is_live(holder)))
+            Engine &engine = Engine::of(**way_out_);
+            const bool is_held = engine.queues.exclusive_owner() != nullptr;
+            if (has_queued_job(**way_out_) &&
+                (!is_held || !liveness.all_live(engine.resources.exclusive))) {
                 return true;
+            }
         }
         return false;
     }
 
     Group &group_;
-    Pool *const helps_;
-    const std::uint64_t left_out_;
+    Engine *const helps_;
+    const int left_out_;
     Share **const way_out_;
-    const Caller *waiter_ = &Caller::self();
+    Waiter waiter_{flags_};
 };
 
-bool run_one(Share *share, bool through_gate = false) {
+// Another thread's exclusive mode stops it, unless told or the caller is a running job of the pool.
+bool run_one(Share *share, bool ignores_exclusive = false) {
     if (share == nullptr) return false;
-    Pool &pool = share->pool();
-    const bool at_work = Caller::self().runs_work_of(pool) != 0;
-    const Turn::Kind kind = at_work ? Turn::Kind::helped_job : Turn::Kind::guest_job;
-    Turn turn;
-    if (!pool.queue().take_from(*share, kind, at_work || through_gate, turn)) return false;
-    pool.raise(turn.alarms);
-    pool.run_nested(turn);
+    const ThreadContext &thread = ThreadContext::self();
+    Engine &engine = Engine::of(*share);
+    const bool outermost = !thread.runs_work_of(engine);
+    RunningJob job;
+    {
+        Wakeups wakeups;
+        const AtRest at_rest(engine.queues);
+        const ThreadContext *owner = engine.queues.exclusive_owner();
+        if (outermost && !ignores_exclusive && owner != nullptr && owner != &thread) return false;
+        if (!start_job_of(engine.queues, *share, job, outermost, wakeups)) return false;
+    }
+    engine.run_nested(job);
     return true;
 }
 
-// Runs the group's jobs that this worker has stashed. True if that leaves the group done.
-[[gnu::always_inline]] inline bool run_stashed(Group &group) noexcept {
-    const Caller &caller = Caller::self();
-    Worker *worker = caller.worker;
-    if (worker == nullptr || worker->pool.queue().gate_owner() == &caller) return false;
-    Pool &pool = worker->pool;
-    Share *share = group.find_share(pool);
-    Stash::Taken taken; // NOLINT(cppcoreguidelines-pro-type-member-init): take fills it
-    if (share == nullptr || !worker->stash.take(*share, taken)) return false;
+// The pool whose jobs the caller may run while it waits, or null.
+Engine *pool_to_help(const sys::Deadline &deadline) {
+    auto *engine = static_cast<Engine *>(ThreadContext::self().employer);
+    return engine != nullptr && deadline.is_forever() && engine->caller_may_help() ? engine : nullptr;
+}
+
+// Runs the group's jobs that are in this worker's local queue. True if that leaves the group done.
+[[gnu::always_inline]] inline bool run_local_jobs(Group &group, Engine &engine) noexcept {
+    LocalQueue &local = Worker::of(engine)->local_queue;
+    const Share *share = group.find_share(engine);
+    RunningJob job{.outermost = false};
+    LocalQueue::Epoch epoch = 0;
+    if (share == nullptr || !local.pop(*share, job, epoch)) return false;
     const sys::NoCancel no_cancel;
-    Group::News news;
-    Nanos now = sys::coarse_now();
-    for (Stash::Next next = Stash::Next::taken; next == Stash::Next::taken;) {
-        Group *to_end = &group;
-        now = worker->run(taken.job, to_end, now);
-        next = worker->stash.finish(to_end, news, share, taken);
-        if (next == Stash::Next::recalled) {
-            Turn turn;
-            turn.kind = Turn::Kind::helped_job;
-            turn.group = to_end;
-            pool.hand_in(turn);
-        }
+    Group::Status status;
+    LocalQueue::Next next = LocalQueue::Next::taken;
+    for (Nanos now = sys::coarse_now(); next == LocalQueue::Next::taken;) {
+        now = JobScope::run(engine, job, now);
+        next = local.complete_and_pop(*share, job, epoch, status);
     }
-    Group::act_on(news, &group);
-    return news.done;
+    if (next == LocalQueue::Next::flushed) {
+        Deferred deferred;
+        complete(engine.queues, job, deferred);
+    }
+    if (status.must_free) delete &group;
+    return status.is_done;
 }
 
-// Inlined, its frame would lie unused beneath each job that the caller goes on to take from a lane.
-[[gnu::noinline]] bool run_stashed_apart(Group &group) { return run_stashed(group); }
-
-bool ends_soon(Group &group, std::uint64_t left_out) {
-    const Group::Walk walk(group);
-    const Share *share = walk.first();
-    if (share == nullptr || !share->pool().pace().has_short_jobs()) return false;
-    return kSpinForEnd.until([&] { return group.outstanding() <= left_out; });
+// Inlined, its frame would lie unused beneath each job that the caller takes from the pool.
+[[gnu::noinline]] bool run_local_jobs_apart(Group &group, Engine &engine) {
+    return run_local_jobs(group, engine);
 }
 
-int help_and_wait(Group &group, sys::Deadline deadline, std::uint64_t left_out, Share **way_out) {
+int help_and_wait(Group &group, sys::Deadline deadline, int left_out, Share **way_out) {
     const Group::Pin pin(group);
+    const auto is_over = [&] { return group.outstanding() <= static_cast<std::uint64_t>(left_out); };
     for (;;) {
-        Pool *const open = deadline.is_forever() ? pool_to_help() : nullptr;
-        const bool ran = open != nullptr && (run_stashed_apart(group) || run_job_of(group, *open));
-        if (group.outstanding() <= left_out) return 0;
-        if (ran) continue;
-        if (!deadline.forbids_waiting() && ends_soon(group, left_out)) return 0;
-        const int result = GroupWait(group, open, left_out, way_out).block(&group, deadline);
-        if (result != kCanHelp) return result;
+        Engine *const helps = pool_to_help(deadline);
+        const bool has_run = helps != nullptr && (run_local_jobs_apart(group, *helps) ||
+                                                  run_one(group.find_share(*helps)));
+        if (is_over()) return 0;
+        if (has_run) continue;
+        if (!deadline.forbids_waiting() &&
+            ThreadContext::self().group_spinner.until(kPausesPerLook, is_over)) {
+            return 0;
+        }
+        const int result = GroupWait(group, helps, left_out, way_out).block(deadline);
+        if (result != kMayHelp) return result;
     }
 }
 
 } // namespace
 
-Pool *pool_to_help() {
-    const Caller &caller = Caller::self();
-    if (caller.worker == nullptr) return nullptr;
-    Pool &pool = caller.worker->pool;
-    // Behind a closed gate, only a job that is running already may bring others in with it.
-    const Caller *gate = pool.queue().gate_owner();
-    return gate == &caller || (gate != nullptr && caller.runs_work_of(pool) == 0) ? nullptr : &pool;
-}
-
-bool run_job_of(Group &group, Pool &pool) { return run_one(group.find_share(pool)); }
-
 int wait_for_group(Group &group, sys::Deadline deadline) {
-    if (Caller::self().jobs_of(group) != 0) return EDEADLK;
-    if (deadline.is_forever() && run_stashed(group)) return 0;
+    if (ThreadContext::self().jobs_of(group) != 0) return EDEADLK;
+    Engine *helps = pool_to_help(deadline);
+    if (helps != nullptr && run_local_jobs(group, *helps)) return 0;
     return help_and_wait(group, deadline, 0, nullptr);
 }
 
 int wait_for_group_regardless(Group &group) {
-    const std::uint64_t own = Caller::self().jobs_of(group);
+    const int own = ThreadContext::self().jobs_of(group);
     const Group::Walk walk(group);
     Share *way_out = nullptr;
     for (bool warned = false; help_and_wait(group, sys::Deadline::forever(), own, &way_out) != 0;) {
-        bool ran = run_one(std::exchange(way_out, nullptr), true);
+        bool has_run = run_one(std::exchange(way_out, nullptr), true);
         for (Share *share = walk.first(); share != nullptr; share = share->next) {
-            while (run_one(share)) ran = true;
+            while (run_one(share)) has_run = true;
         }
-        if (ran || std::exchange(warned, true)) continue;
+        if (has_run || std::exchange(warned, true)) continue;
         sys::log(THRMGR_LOG_ERROR, "thrmgr_group_waitforall: the group's jobs wait for the caller");
     }
     return own != 0 ? EDEADLK : 0;

@@ -1,21 +1,21 @@
 #include "pool/watchdog.hpp"
 
 #include <algorithm>
+#include <optional>
 
-#include "pool/pool.hpp"
-#include "sys/memory.hpp"
+#include "sys/futex_flags.hpp"
 #include "sys/thread.hpp"
 
 namespace thrmgr {
 
-// Its thread and its Watchdog each own it, and the last to let go frees it.
-class Watchdog::Watch : public sys::Allocated {
+// Its thread and its Watchdog each have a reference.
+class Watchdog::Watch : public sys::RefCounted {
 public:
-    Watch(Pool &pool, Nanos limit, thrmgr_watchdog_fn report, void *arg)
+    Watch(Engine &pool, Nanos limit, thrmgr_watchdog_fn report, void *arg)
         : pool_(pool), limit_(limit), report_(report), arg_(arg) {}
 
     bool start() {
-        return thread_.start(thread_main, this, pool_->settings().config.stack_size) == 0;
+        return thread_.start(thread_main, this, pool_->settings.config.stack_size) == 0;
     }
 
     // Reports begin only now, so that one which replaces the watch finds it in place.
@@ -27,11 +27,6 @@ public:
         release();
     }
 
-    void retain() { owners_.fetch_add(1, std::memory_order_relaxed); }
-    void release() {
-        if (owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-    }
-
 private:
     enum class State { waiting, armed, stopped };
 
@@ -39,7 +34,7 @@ private:
         State seen = State::waiting;
         while (seen < state && !state_.compare_exchange_weak(seen, state)) {
         }
-        sys::Parking::wake(this);
+        wakeup_.raise();
     }
 
     static void *thread_main(void *arg) {
@@ -50,12 +45,11 @@ private:
     }
 
     void patrol() noexcept {
-        pool_->settings().thread.adopt();
+        pool_->settings.thread.adopt();
         sys::name_this_thread("thrmgr watchdog");
-        sys::Parking parking(this);
         for (State state{}; (state = state_.load()) != State::stopped;) {
             Nanos next_look = sys::kNever;
-            if (state != State::armed || !report_one(next_look)) parking.sleep_until(next_look);
+            if (state != State::armed || !report_one(next_look)) wakeup_.park_until(next_look);
         }
     }
 
@@ -87,7 +81,7 @@ private:
     bool report_one(Nanos &next_look) {
         const Nanos before = overdue_before(next_look);
         std::optional<Activity::View> overdue;
-        pool_->workforce().for_each_activity([&](Activity &activity) {
+        pool_->workers.for_each_activity([&](Activity &activity) {
             if (!overdue) overdue = activity.claim_overdue(before - 1);
         });
         if (!overdue) return false;
@@ -97,27 +91,27 @@ private:
         return true;
     }
 
-    const Pool::Reference pool_;
+    const sys::Ref<Engine> pool_;
     const Nanos limit_;
     const thrmgr_watchdog_fn report_;
     void *const arg_;
     std::array<Reading, kLooksPerLimit + 2> readings_{}; // newest first
     sys::Thread thread_;
     Atomic<State> state_{State::waiting};
-    Atomic<int> owners_{2};
+    sys::FutexFlags wakeup_;
 };
 
 int Watchdog::start(Nanos limit, thrmgr_watchdog_fn report, void *arg) {
     auto *watch = new Watch(pool_, limit, report, arg);
     if (watch == nullptr) return ENOMEM;
+    watch->retain();
     if (!watch->start()) {
         delete watch;
         return kNoThread;
     }
-    watch->retain(); // another thread may replace it at once
+    const sys::Ref<Watch> reference(*watch); // another thread may replace it at once
     retire(watch_.exchange(watch, std::memory_order_acq_rel), true);
     watch->arm();
-    watch->release();
     return 0;
 }
 

@@ -4,13 +4,13 @@
 
 #include <thrmgr/stats.h>
 
-#include "pool/job.hpp"
+#include "workers/engine.hpp"
 
 namespace thrmgr {
 
 class Watchdog {
 public:
-    explicit Watchdog(Pool &pool) : pool_(pool) {}
+    explicit Watchdog(Engine &pool) : pool_(pool) {}
 
     // Replaces the watch. Returns 0, ENOMEM or kNoThread, which leave the old one in place.
     int start(Nanos limit, thrmgr_watchdog_fn report, void *arg);
@@ -25,7 +25,7 @@ private:
     class Watch;
     static void retire(Watch *watch, bool wait);
 
-    Pool &pool_;
+    Engine &pool_;
     // Each exchange acquires the watch that an earlier one released, and so owns it.
     Atomic<Watch *> watch_{nullptr};
 };

@@ -1,256 +1,201 @@
 #include "scheduler/scheduler.hpp"
 
+#include "sys/unwind.hpp"
+
 namespace thrmgr {
 
 namespace {
-// Nothing announces a hand-in. It is a few instructions away, unless its thread was preempted.
-constexpr Nanos kHandInLookGap = 20 * sys::kMicrosecond;
+
+// Those that the child of a fork has destroyed. They are kept for the reason that strands are.
+constinit Atomic<Scheduler *> left_behind{nullptr};
+
 } // namespace
 
-int Scheduler::create(Pool &pool, Scheduler *&created) {
-    if (pool.queue().state() != Queue::State::open) return ESHUTDOWN;
-    auto *vouchers = new Group;
-    auto *scheduler = vouchers != nullptr ? new Scheduler(pool, *vouchers) : nullptr;
-    if (scheduler == nullptr) {
-        delete vouchers;
-        return ENOMEM;
+// One call that may deliver. It makes its thread the deliverer, unless another thread is.
+class Scheduler::Delivery {
+public:
+    explicit Delivery(Scheduler &scheduler) : scheduler_(scheduler) {
+        const Guard guard(scheduler.role_lock_);
+        if (scheduler.deliverer_ == nullptr) scheduler.deliverer_ = &ThreadContext::self();
+        is_granted_ = scheduler.deliverer_ == &ThreadContext::self();
+        if (is_granted_) ++scheduler.delivery_depth_;
     }
-    vouchers->keep_pools();
-    scheduler->share_ = vouchers->share_in(pool);
-    if (const int error = scheduler->share_ != nullptr ? scheduler->doorbell_.open() : ENOMEM) {
-        delete scheduler;
+
+    ~Delivery() {
+        if (!is_granted_ || scheduler_->is_stale()) return; // a `done` may have forked
+        const bool must_update = scheduler_->completions_.note_leftovers();
+        while (!give_up_role()) scheduler_->deliver_last();
+        // The role is free by now, so a poll that was turned away hears of what is left.
+        if (must_update) scheduler_->completions_.update_descriptor();
+    }
+
+    Delivery(const Delivery &) = delete;
+    Delivery &operator=(const Delivery &) = delete;
+
+    [[nodiscard]] bool is_granted() const { return is_granted_; }
+
+private:
+    // False, with nothing changed, if this call has to end an orphan first.
+    bool give_up_role() {
+        Scheduler &scheduler = *scheduler_;
+        const bool is_outermost = scheduler.delivery_depth_ == 1;
+        if (is_outermost && scheduler.is_destroyed_) scheduler.completions_.close_descriptor();
+        const Guard guard(scheduler.role_lock_);
+        if (is_outermost && !scheduler.is_destroyed_ &&
+            scheduler.life_.load(std::memory_order_relaxed) == Life::idle_orphan) {
+            return false;
+        }
+        if (--scheduler.delivery_depth_ == 0) scheduler.deliverer_ = nullptr;
+        return true;
+    }
+
+    const sys::NoCancel no_cancel_;
+    const sys::Ref<Scheduler> scheduler_; // a `done` may destroy it
+    bool is_granted_;
+};
+
+int Scheduler::create(Pool &pool, Scheduler *&created) {
+    auto *scheduler = new Scheduler(pool);
+    if (scheduler == nullptr) return ENOMEM;
+    scheduler->is_attached_ = pool.attach(*scheduler);
+    if (const int error = scheduler->is_attached_ ? scheduler->completions_.open() : ESHUTDOWN) {
+        scheduler->release();
         return error;
     }
-    scheduler->share_->home = nullptr; // vouchers stay out of stashes, so cancel finds them all
     created = scheduler;
     return 0;
 }
 
-Scheduler::~Scheduler() { vouchers_.release(); }
+Scheduler::~Scheduler() {
+    if (is_attached_) pool_->detach(*this);
+}
 
+// The id is stored first: once the request is accepted, its `done` may free the place it goes to.
 int Scheduler::request(const thrmgr_request_t &given, sys::Deadline deadline, std::uint64_t &id) {
-    // A closing pool takes grouped jobs from its own jobs, but a request is new work.
-    if (Caller::self().frame != nullptr && pool_.queue().state() != Queue::State::open)
-        return ESHUTDOWN;
-    Request *request = nullptr;
-    {
-        const Guard guard(intake_lock_);
-        request = new_request(given);
-        if (request == nullptr) return ENOMEM;
-        // Once the voucher is accepted, done may free the place that the id goes to.
-        id = request->id;
-        // An offer neither blocks nor runs user code, so the lock can span it and the listing.
-        const thrmgr_job_t voucher{run_voucher,   this, drop_voucher, nullptr, nullptr,
-                                   THRMGR_SINGLE, 0};
-        Submission submission{.jobs = {&voucher, 1}, .share = share_};
-        Queue::Offer how;
-        if (pool_.queue().offer(submission, how) == 0) [[likely]] {
-            list(*request);
-            return 0;
-        }
-        request->holds += 2; // for this call and for the voucher, beside the one for its done
-    }
-    const int result = submit_unlocked(*request, deadline);
-    if (result != 0) id = 0;
-    return result == ECANCELED ? ESHUTDOWN : result; // only the end terminates the group
-}
-
-Request *Scheduler::new_request(const thrmgr_request_t &given) {
-    if (table_.taken() == 0) usual_priority_ = given.priority;
-    const bool differed = priorities_differ_.load(std::memory_order_relaxed);
-    const bool differ = table_.taken() != 0 && (differed || given.priority != usual_priority_);
-    if (differ != differed) priorities_differ_.store(differ, std::memory_order_relaxed);
-
-    Request *request = table_.take(*this);
-    if (request == nullptr) return nullptr;
-    request->work = given.work;
-    request->done = given.done;
-    request->arg = given.arg;
-    request->name = given.name;
-    request->priority = given.priority;
-    request->stop.store(false, std::memory_order_relaxed);
-    request->listed = false;
-    return request;
-}
-
-// This submit may block, or run the voucher itself. So the voucher carries its request, and
-// whichever of the two comes to the lock first lists it.
-int Scheduler::submit_unlocked(Request &request, sys::Deadline deadline) {
-    const Visit visit(*this);
-    const thrmgr_job_t voucher{[](void *carried) { run_voucher(unload(carried)); },
-                               &request,
-                               [](void *carried) { drop_voucher(unload(carried)); },
-                               nullptr,
-                               nullptr,
-                               THRMGR_SINGLE,
-                               0};
-    Submission submission{.jobs = {&voucher, 1}, .share = share_};
-    // A done can run before the pool has its voucher's place back. To its caller the work has
-    // ended, so a request must not be refused for want of that place.
-    if (deadline.forbids_waiting() && !is_own_work()) await_spent_vouchers();
-    const int result = pool_.submit(submission, deadline);
-
-    const Guard guard(intake_lock_);
-    if (result == 0) {
-        list(request);
-    } else {
-        request.holds = 1;
-    }
-    table_.drop_hold(request);
+    const sys::Ref<Scheduler> self(*this); // a destroy may overtake this call
+    if (given.priority != 0) completions_.expect_priorities();
+    Request *request = table_.add(given, id);
+    if (request == nullptr) return ENOMEM;
+    const int result = pool_->submit(*this, *request, deadline);
+    if (result == 0) return 0;
+    id = 0;
+    table_.drop_hold(*request);
     return result;
 }
 
-// Waits until they are handed in, but for those on the caller's stack, which must all be spent.
-void Scheduler::await_spent_vouchers() {
-    const std::uint64_t own = Caller::self().jobs_of(vouchers_);
-    std::uint64_t spent = 0;
-    {
-        const Guard guard(work_lock_);
-        spent = spent_;
-    }
-    // The count of those added is read first, so this never says that too many are handed in.
-    const auto are_handed_in = [&] {
-        const std::uint64_t added = share_->added.read();
-        return added + own >= spent + vouchers_.outstanding();
-    };
-    while (!are_handed_in()) sys::Parking(&spent).sleep_until(sys::now() + kHandInLookGap);
-}
-
-// Turns a voucher's request into its scheduler, which is what a plain voucher carries.
-void *Scheduler::unload(void *carried) {
-    Request &request = *static_cast<Request *>(carried);
-    Scheduler &self = *request.scheduler;
-    const Guard guard(self.intake_lock_);
-    self.list(request);
-    self.table_.drop_hold(request);
-    return &self;
-}
-
-// The helper is woken under the lock, which done needs: after that the scheduler may be gone.
-void Scheduler::list(Request &request) {
-    if (std::exchange(request.listed, true)) return;
-    accepted_.push_back(request);
-    if (std::exchange(helper_waits_, false)) beacon_.raise(kNews);
-}
-
-void Scheduler::fetch_accepted() {
-    RequestList accepted;
-    {
-        const Guard guard(intake_lock_);
-        std::swap(accepted, accepted_);
-    }
-    queued_.push_all(accepted, [](Request &request) { request.state = Request::State::queued; });
-}
-
-Request *Scheduler::take_best() {
-    if (queued_.empty() || priorities_differ_.load(std::memory_order_relaxed)) fetch_accepted();
-    return queued_.pop();
-}
-
-// One request's time on a worker, which ends through pthread_exit too.
-class Scheduler::Work {
-public:
-    explicit Work(Scheduler &scheduler) : scheduler_(scheduler) {
-        const Guard guard(scheduler_.work_lock_);
-        request_ = scheduler_.take_best();
-        if (request_ == nullptr) {
-            ends_orphan_ = scheduler_.spend_voucher();
-            return;
-        }
-        request_->state = Request::State::running;
-        scheduler_.running_.push_back(running_);
-    }
-
-    ~Work() {
-        if (request_ != nullptr) scheduler_.announce(end_request());
-        if (ends_orphan_) scheduler_.offer_to_end();
-    }
-
-    Work(const Work &) = delete;
-    Work &operator=(const Work &) = delete;
-
-    void run() {
-        if (request_ == nullptr) return;
-        frame_.stop = &request_->stop;
-        if (request_->name != nullptr) frame_.set_task(nullptr, request_->name);
-        request_->work(request_->arg);
-    }
-
-private:
-    News end_request() {
-        frame_.stop = nullptr;
-        const Guard guard(scheduler_.work_lock_);
-        scheduler_.running_.remove(running_);
-        ends_orphan_ = scheduler_.spend_voucher();
-        return scheduler_.end(*request_, Request::State::finished);
-    }
-
-    Scheduler &scheduler_;
-    Frame &frame_ = *Caller::self().frame; // the voucher's
-    Request *request_;
-    Running running_;
-    bool ends_orphan_ = false;
-};
-
-void Scheduler::run_voucher(void *scheduler) { Work(*static_cast<Scheduler *>(scheduler)).run(); }
-
-void Scheduler::drop_voucher(void *scheduler) {
-    Scheduler &self = *static_cast<Scheduler *>(scheduler);
-    News news;
-    bool ends_orphan = false;
-    {
-        const Guard guard(self.work_lock_);
-        ends_orphan = self.spend_voucher();
-        if (Request *best = self.take_best()) news = self.end(*best, Request::State::cancelled);
-    }
-    self.announce(news);
-    if (ends_orphan) self.offer_to_end();
-}
-
 int Scheduler::cancel(std::uint64_t id) {
-    const Visit visit(*this);
-    News news;
-    Turn withdrawn;
-    {
-        const Guard guard(work_lock_);
-        fetch_accepted();
-        Request *request = find_unended(id);
-        if (request == nullptr) return ENOENT;
-        if (request->state == Request::State::running) {
-            request->stop.store(true, std::memory_order_release); // for is_cancelled's acquire
-            return EBUSY;
+    const sys::Ref<Scheduler> self(*this); // the `done` that this brings about may destroy it
+    Request *request = table_.find_and_hold(id);
+    if (request == nullptr) return ENOENT;
+    const Whereabouts found = pool_->withdraw(*this, *request, Withdrawal::cancel);
+    table_.drop_hold(*request);
+    return found == Whereabouts::was_queued ? 0 : found == Whereabouts::running ? EBUSY : ENOENT;
+}
+
+bool Scheduler::on_end(Node &node, bool has_run, Wakeups &wakeups) {
+    auto &request = static_cast<Request &>(node);
+    request.has_run = has_run;
+    const bool must_ring = completions_.add(request, wakeups);
+    return must_ring || (life_.load(std::memory_order_relaxed) != Life::owned && is_idle());
+}
+
+void Scheduler::follow_up() {
+    completions_.update_descriptor();
+    if (life_.load(std::memory_order_relaxed) == Life::owned || !pool_->is_idle(*this)) return;
+    life_.store(Life::idle_orphan, std::memory_order_relaxed);
+    const Delivery delivery(*this);
+}
+
+bool Scheduler::deliver_one() {
+    Request *request = completions_.pop();
+    if (request == nullptr) return false;
+    const auto done = request->done;
+    void *arg = request->job.arg;
+    const int status = request->has_run ? 0 : ECANCELED;
+    table_.drop_hold(*request);
+    // An exception ends the process, as in a job.
+    if (done != nullptr) sys::call_terminating_on_exception(done, arg, status);
+    return true;
+}
+
+int Scheduler::run() {
+    if (is_own_work()) return EDEADLK;
+    const Delivery delivery(*this);
+    if (!delivery.is_granted()) return EBUSY;
+    sys::FutexFlags &flags = completions_.flags;
+    const Wait::Interruption news{&flags, Completions::kArrived | kStop};
+    const auto has_news = [&] { return flags.shows(news.any); };
+    while (!flags.lower(kStop)) {
+        if (deliver_one() || pool_->help(*this)) {
+            if (is_stale()) return ESTALE;
+            continue;
         }
-        queued_.remove(*request);
-        news = end(*request, Request::State::cancelled);
-        // The newest voucher goes, so that cancelling costs the other requests no turn.
-        if (pool_.queue().withdraw_newest(*share_, withdrawn)) {
-            ++spent_; // not an orphan's last, since an orphan has none in the lane
-            if (withdrawn.job.arg != this) unload(withdrawn.job.arg);
-        }
+        flags.lower(Completions::kArrived);
+        if (completions_.fetch() != 0) continue;
+        if (table_.is_empty()) break;
+        if (spinner_.until(1, has_news)) continue;
+        if (const int error = pool_->wait_for(*this, {.interruption = news, .may_help = true}))
+            return error;
+        if (!has_news()) break; // it is idle; the table holds only requests that wait for room
     }
-    if (withdrawn.kind != Turn::Kind::nothing) pool_.hand_in(withdrawn);
-    announce(news);
     return 0;
 }
 
-// The work lock keeps such a request from ending, and so its record from being freed.
-Request *Scheduler::find_unended(std::uint64_t id) {
-    const Guard guard(intake_lock_);
-    Request *request = table_.find(id);
-    return request != nullptr && request->state <= Request::State::running ? request : nullptr;
+std::size_t Scheduler::poll() {
+    const Delivery delivery(*this);
+    if (!delivery.is_granted()) return 0;
+    const std::size_t waiting = completions_.fetch();
+    std::size_t delivered = 0;
+    while (delivered < waiting && !is_stale() && deliver_one()) ++delivered;
+    return delivered;
 }
 
-Scheduler::News Scheduler::end(Request &request, Request::State how) {
-    const News news{.for_runner = std::exchange(runner_waits_, false),
-                    .for_doorbell = doorbell_wanted_ && !has_completions()};
-    request.state = how;
-    ended_.push_back(request);
-    return news;
+int Scheduler::fd() {
+    const sys::Ref<Scheduler> self(*this);
+    return completions_.descriptor();
 }
 
-void Scheduler::announce(News news) {
-    if (news.for_runner) beacon_.raise(kNews);
-    if (news.for_doorbell) update_doorbell();
+// Running work is told last, so that a worker which it frees cannot start a queued request.
+void Scheduler::cancel_all() {
+    pool_->close(*this);
+    pool_->withdraw_all(*this);
+    table_.cancel_all();
+}
+
+int Scheduler::destroy() {
+    if (is_stale()) {
+        abandon_after_fork();
+        return 0;
+    }
+    if (is_own_work()) return EDEADLK;
+    const Delivery delivery(*this);
+    if (!delivery.is_granted()) return EBUSY;
+    cancel_all();
+    if (const int error = pool_->wait_for(*this, {})) return error;
+    deliver_last();
+    return 0;
+}
+
+// The head lock orders the flag: either the last job sees it, or follow_up finds the queue idle.
+void Scheduler::disown() {
+    if (destroy() == 0) return;
+    const sys::Ref<Scheduler> self(*this);
+    cancel_all();
+    life_.store(Life::orphan, std::memory_order_relaxed);
+    follow_up();
+}
+
+// For a deliverer that knows that every request has ended.
+void Scheduler::deliver_last() {
+    while (!is_stale() && deliver_one()) {
+    }
+    // One of those calls of `done` may have destroyed the scheduler itself.
+    if (!std::exchange(is_destroyed_, true)) release();
+}
+
+void Scheduler::abandon_after_fork() {
+    completions_.close_descriptor_after_fork();
+    left_behind_ = left_behind.exchange(this, std::memory_order_relaxed);
 }
 
 } // namespace thrmgr

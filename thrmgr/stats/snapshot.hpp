@@ -35,8 +35,6 @@ struct EngineMemory {
     std::size_t total = 0;
 };
 
-thrmgr_stats_t read_stats(Pool &pool);
-
 // Newest pool first. False if there is no memory.
 enum class Detail { counts, workers, timings };
 [[nodiscard]] bool snapshot_pools(Detail detail, sys::Vector<PoolSnapshot> &snapshots);

@@ -7,20 +7,31 @@
 #include <memory>
 
 #include "sys/escape.hpp"
+#include "sys/futex_flags.hpp"
 #include "sys/lock.hpp"
-#include "sys/parking.hpp"
 
 namespace thrmgr::sys {
 
 namespace {
 
-constinit Mutex mutex;
-// The version picks one. The other is written first, so the child of a fork finds whole hooks.
-constinit std::array<thrmgr_hooks_t, 2> installed GUARDED_BY(mutex){};
-constinit std::uint64_t installed_version GUARDED_BY(mutex) = 0;
-constinit List<HookCall> calls GUARDED_BY(mutex); // oldest first
+// Calls of the hooks take no lock, since all pools share them. A setter fills the slot that is not
+// current, makes it current, and waits until the other has no calls. A call counts itself in and
+// then checks that its slot is still current. Both sides use sequentially consistent operations, so
+// either the call sees the switch or the setter sees the call.
+struct Slot {
+    thrmgr_hooks_t hooks{};
+    Atomic<int> calls{0};
+};
+constinit std::array<Slot, 2> slots;
+constinit Atomic<unsigned> current{0};
+constinit Mutex setters_mutex;
+constinit FutexFlags setters_wakeup;
 
-// Copies that spare the common case the mutex. A stale one costs a look at the real hooks.
+void leave(unsigned slot) {
+    if (slots[slot].calls.fetch_sub(1) == 1 && current.load() != slot) setters_wakeup.raise();
+}
+
+// Copies that spare the common case the counting. A stale one costs a look at the real hooks.
 constinit Atomic<int> log_level{0};
 constinit Atomic<bool> has_should_exit{false};
 
@@ -40,34 +51,27 @@ HookCall::HookCall() {
     catch_up_with_fork();
     generation_ = {};
     ++per_thread<HookState>().calls;
-    const Guard guard(mutex);
-    hooks_ = installed[installed_version % 2];
-    version = installed_version;
-    calls.push_back(*this);
+    for (;; leave(slot_)) {
+        slot_ = current.load();
+        slots[slot_].calls.fetch_add(1);
+        if (current.load() == slot_) break;
+    }
+    hooks_ = slots[slot_].hooks;
 }
 
 HookCall::~HookCall() {
     --per_thread<HookState>().calls;
-    if (generation_.is_stale()) return; // the hook has forked, and the child has a new list
-    const Guard guard(mutex);
-    calls.remove(*this);
-    if (version != installed_version) Parking::wake(&calls);
+    if (!generation_.is_stale()) leave(slot_); // the child of a hook's fork counts from 0
 }
 
 int set_hooks(const thrmgr_hooks_t &hooks) {
     if (per_thread<HookState>().calls != 0) return EDEADLK;
-    std::uint64_t version = 0;
-    {
-        const Guard guard(mutex);
-        installed[(installed_version + 1) % 2] = hooks;
-        std::atomic_signal_fence(std::memory_order_release);
-        version = ++installed_version;
-        update_copies(hooks);
-    }
-    park_until(&calls, [version] {
-        const Guard guard(mutex);
-        return calls.empty() || calls.front()->version >= version;
-    });
+    const Guard guard(setters_mutex);
+    const unsigned old = current.load();
+    slots[1 - old].hooks = hooks;
+    current.store(1 - old);
+    update_copies(hooks);
+    while (slots[old].calls.load() != 0) setters_wakeup.park_until(kNever);
     return 0;
 }
 
@@ -99,10 +103,10 @@ void log(int level, const char *format, ...) { // NOLINT(cert-dcl50-cpp): the co
     errno = saved_errno;
 }
 
-void repair_hooks_after_fork() UNCHECKED_LOCKING {
-    std::construct_at(&mutex);
-    calls = {};
-    update_copies(installed[installed_version % 2]);
+void repair_hooks_after_fork() {
+    std::construct_at(&setters_mutex);
+    for (Slot &slot : slots) slot.calls.store(0);
+    update_copies(slots[current.load()].hooks);
 }
 
 } // namespace thrmgr::sys

@@ -4,7 +4,6 @@
 #include <thrmgr/hooks.h>
 
 #include "sys/fork.hpp"
-#include "sys/list.hpp"
 #include "sys/primitives.hpp"
 
 namespace thrmgr::sys {
@@ -19,12 +18,10 @@ public:
 
     const thrmgr_hooks_t *operator->() const { return &hooks_; }
 
-    Links<HookCall> links;
-    std::uint64_t version = 0;
-
 private:
     NoCancel no_cancel_;
     thrmgr_hooks_t hooks_{};
+    unsigned slot_ = 0;
     ForkGeneration generation_;
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <initializer_list>
 
 namespace thrmgr::sys {
 
@@ -39,11 +38,20 @@ public:
         back_ = &item;
     }
 
-    // Lets the cache misses of a later remove overlap with other work.
-    static void prefetch_neighbours(const T &item) {
-        for (const T *neighbour : {(item.*links).previous, (item.*links).next}) {
-            if (neighbour != nullptr) __builtin_prefetch(&(neighbour->*links), 1);
-        }
+    // With no `next`, it goes to the back.
+    void insert_before(T *next, T &item) {
+        if (next == nullptr) return push_back(item);
+        T *previous = (next->*links).previous;
+        item.*links = {previous, next};
+        (previous != nullptr ? (previous->*links).next : front_) = &item;
+        (next->*links).previous = &item;
+    }
+
+    // Null if it is empty.
+    T *pop_front() {
+        T *item = front_;
+        if (item != nullptr) remove(*item);
+        return item;
     }
 
     void remove(T &item) {

@@ -1,7 +1,5 @@
 #include "sys/lock.hpp"
 
-#include "sys/parking.hpp"
-
 namespace thrmgr::sys {
 
 namespace {
@@ -10,23 +8,24 @@ constexpr int kSpinRounds = 7;
 constexpr Nanos kLongestSleep = 200 * kMicrosecond;
 } // namespace
 
+// An unlock wakes one sleeper and clears the flag, so that one sets it again for the others.
 void SpinLock::contend() {
     for (;;) {
         for (int round = 0; round < kSpinRounds; ++round) {
             relax(1 << round);
-            if (!held_.load(std::memory_order_relaxed) && try_lock()) return;
+            if (!is_held() && try_lock()) return;
         }
-        Parking parking(this);
         has_sleeper_.store(true, std::memory_order_relaxed);
-        if (try_lock()) return;
-        parking.sleep_until(now() + kLongestSleep);
+        futex_wait(held_, 1, now() + kLongestSleep);
+        has_sleeper_.store(true, std::memory_order_relaxed);
     }
 }
 
 void SpinLock::unlock_and_wake() {
+    const void *key = &held_;
     has_sleeper_.store(false, std::memory_order_relaxed);
     release();
-    Parking::wake(this);
+    futex_wake_one(key);
 }
 
 } // namespace thrmgr::sys

@@ -24,14 +24,6 @@ inline void prefetch_for_write(const void *address) {
 #endif
 }
 
-template <typename T>
-void prefetch_whole(const T &object) {
-    const auto *bytes = reinterpret_cast<const char *>(&object);
-    for (std::size_t offset = 0; offset < sizeof object; offset += kCacheLine)
-        prefetch_for_write(bytes + offset);
-    prefetch_for_write(bytes + sizeof object - 1);
-}
-
 // Costs one atomic exchange, where a mutex costs two. A contender spins, and then sleeps, so that a
 // holder which was preempted, or has a lower priority, gets the CPU back. Unlocking has no fence
 // and may miss a sleeper that has only just come, so each sleep is short. The unlocking store is
@@ -48,17 +40,17 @@ public:
             return unlock_and_wake();
         release();
     }
-    // For the child of a fork, where a holder never lets go.
-    [[nodiscard]] bool is_held() const { return held_.load(std::memory_order_relaxed); }
+    // Only the child of a fork, where a holder never lets go, can rely on the answer.
+    [[nodiscard]] bool is_held() const { return held_.load(std::memory_order_relaxed) != 0; }
 
 private:
-    bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+    bool try_lock() { return held_.exchange(1, std::memory_order_acquire) == 0; }
     // Pairs with the exchange in try_lock.
-    void release() { held_.store(false, std::memory_order_release); }
+    void release() { held_.store(0, std::memory_order_release); }
     void contend();
     void unlock_and_wake();
 
-    Atomic<bool> held_{false};
+    Atomic<std::uint32_t> held_{0};
     Atomic<bool> has_sleeper_{false};
 };
 

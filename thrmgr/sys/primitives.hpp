@@ -2,9 +2,11 @@
 // names, so a model checker can put its own in their place.
 #pragma once
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
@@ -99,34 +101,18 @@ private:
     pthread_cond_t cond_ = PTHREAD_COND_INITIALIZER;
 };
 
-// It may be destroyed as soon as a wait has taken the last post, even if that post has yet to
-// return.
-class Semaphore {
-public:
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): sem_init fills it
-    Semaphore() { sem_init(&semaphore_, 0, 0); }
-    ~Semaphore() { sem_destroy(&semaphore_); }
-    Semaphore(const Semaphore &) = delete;
-    Semaphore &operator=(const Semaphore &) = delete;
+// Sleeps if the word holds `expected`, until a wake or the deadline. It may return for no reason.
+inline void futex_wait(const Atomic<std::uint32_t> &word, std::uint32_t expected, Nanos deadline) {
+    const int callers_errno = errno;
+    const timespec time = to_timespec(deadline);
+    // This operation takes a time on the monotonic clock, where FUTEX_WAIT takes a duration.
+    syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+            deadline == kNever ? nullptr : &time, nullptr, FUTEX_BITSET_MATCH_ANY);
+    errno = callers_errno;
+}
 
-    // Takes a post, or returns false at the deadline. It leaves errno alone, as pthreads do.
-    bool wait_until(Nanos deadline) {
-        const NoCancel no_cancel;
-        const int callers_errno = errno;
-        const timespec time = to_timespec(deadline);
-        int result = 0;
-        do {
-            result = deadline == kNever ? sem_wait(&semaphore_)
-                                        : sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &time);
-        } while (result != 0 && errno == EINTR);
-        errno = callers_errno;
-        return result == 0;
-    }
-    void post() { sem_post(&semaphore_); }
-
-private:
-    sem_t semaphore_;
-};
+// The word may have been freed. A private wake does not fail, so errno is safe.
+inline void futex_wake_one(const void *word) { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }
 
 // The calling thread's own T, which starts zeroed. The initial-exec model makes it one instruction
 // away, and keeps glibc from allocating it, and aborting if it cannot, on first use after dlopen.

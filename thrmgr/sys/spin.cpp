@@ -16,7 +16,7 @@ constexpr Nanos kForgiven = 8 * kMillisecond;
 // A process that was stopped has lost any amount.
 constexpr Nanos kLongestBan = 256 * kMillisecond;
 
-constexpr int kLongestBackoff = 63;
+constexpr int kMostSkips = 63;
 // About as long as a yield that finds no other thread.
 constexpr int kPausesPerStep = 8;
 
@@ -32,9 +32,9 @@ constinit std::array<LastYield, 64> last_yields;
 
 Atomic<Nanos> &last_yield_here() { return last_yields[current_cpu() % last_yields.size()].time; }
 
-// False during a ban.
-bool try_yield() {
-    const Nanos before = now();
+// On a busy machine a yield is as likely to go to a thread that keeps the CPU for milliseconds, so
+// after some such losses yields are banned for a while. False during a ban.
+bool try_yield(Nanos before) {
     if (before < banned_until.load(std::memory_order_relaxed)) return false;
     last_yield_here().store(before, std::memory_order_relaxed);
     yield();
@@ -52,18 +52,14 @@ bool try_yield() {
 
 } // namespace
 
-bool LateSpin::step() {
-    if (!keeps_cpu_) {
-        if (try_yield()) return true;
-        auto &backoff = per_thread<Backoff>();
-        if (backoff.left != 0) {
-            --backoff.left;
-            return false;
-        }
-        backoff.left = backoff.length = std::min(2 * backoff.length + 1, kLongestBackoff);
-        keeps_cpu_ = true;
+bool Spinner::yield_until(Nanos &end) {
+    const Nanos time = now();
+    if (end == 0) end = time + kSpinTime;
+    if (time >= end) {
+        skips_left_ = skips_ = std::min(2 * skips_ + 1, kMostSkips);
+        return false;
     }
-    relax(kPausesPerStep);
+    if (!try_yield(time)) relax(kPausesPerStep);
     return true;
 }
 

@@ -1,63 +1,46 @@
-// Waiting for what comes sooner than a sleep and a wake-up would take.
+// The one way to wait for something that may come sooner than a sleep and a wake-up would take.
 #pragma once
-
-#include <cerrno>
 
 #include "sys/lock.hpp"
 
 namespace thrmgr::sys {
 
-// The late part of one spin, which yields, since the awaited thread may be waiting for this very
-// CPU. On a busy machine a yield is as likely to go to a thread that keeps the CPU for
-// milliseconds, so after some such losses yields are banned for a while. A spin then keeps its CPU.
-// That pays only if the awaited thread has another, so a thread that keeps failing spins less
-// often.
-class LateSpin {
+// Each kind of wait on each thread has its own, which learns whether spinning pays there: after a
+// spin in vain it skips the next 1, 3, 7 and up to 63 spins. It starts zeroed.
+class Spinner {
 public:
-    // False if the caller had better sleep.
-    [[nodiscard]] bool step();
-    void note_success() const {
-        if (keeps_cpu_) per_thread<Backoff>() = {};
+    // About the cost of a sleep and a wake-up, so spinning wastes no more than sleeping would.
+    static constexpr Nanos kSpinTime = 20 * kMicrosecond;
+
+    // False if the caller should sleep. Each look may take a cache line from the awaited thread,
+    // so the caller says how far apart they are.
+    template <typename Done>
+    [[nodiscard]] bool until(int pauses_per_look, Done done) {
+        if (skips_left_ != 0) {
+            --skips_left_;
+            return false;
+        }
+        Nanos end = 0;
+        for (int pauses = 0; !done(); pauses += pauses_per_look) {
+            if (pauses < kPausesBeforeYield) {
+                relax(pauses_per_look);
+            } else if (!yield_until(end)) {
+                return false;
+            }
+        }
+        skips_ = 0;
+        return true;
     }
 
 private:
-    struct Backoff {
-        int length; // in spins
-        int left;
-    };
+    // About a microsecond. After that, the awaited thread may be waiting for this very CPU.
+    static constexpr int kPausesBeforeYield = 64;
 
-    bool keeps_cpu_ = false;
-};
+    // False, and the spin has failed, at `end`, which the first call sets.
+    bool yield_until(Nanos &end);
 
-struct Spin {
-    int pauses_per_look;    // a look slows the thread that is awaited
-    int looks_before_yield; // that thread may be waiting for this very CPU
-    Nanos time;             // not a count, since a yield may last a whole time slice
-
-    // False if the time runs out first, or spinning does not pay.
-    template <typename Done>
-    [[nodiscard]] bool until(Done done) const {
-        const Nanos end = now() + time;
-        LateSpin late;
-        for (int looks = 0; looks < looks_before_yield || now() < end; ++looks) {
-            if (looks < looks_before_yield) {
-                relax(pauses_per_look);
-            } else if (!late.step()) {
-                break;
-            }
-            if (!done()) continue;
-            late.note_success();
-            return true;
-        }
-        return false;
-    }
-
-    // Repeats an attempt for as long as it answers EAGAIN.
-    template <typename Attempt>
-    [[nodiscard]] int retry(Attempt attempt) const {
-        int result = EAGAIN;
-        return until([&] { return (result = attempt()) != EAGAIN; }) ? result : EAGAIN;
-    }
+    int skips_;
+    int skips_left_;
 };
 
 } // namespace thrmgr::sys

@@ -44,10 +44,6 @@ sigset_t asynchronous_signals() {
     return signals;
 }
 
-std::uintptr_t stack_position() {
-    return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-}
-
 struct LastWords {
     void (*call)(void *);
     void *arg;
@@ -107,21 +103,16 @@ void name_this_thread(std::string_view name) {
     pthread_setname_np(pthread_self(), kept.data());
 }
 
-void StackGauge::mark_top() { top_ = stack_position(); }
-
 // The size that was asked for says little, since the host's thread-local data is carved out of it.
-bool StackGauge::is_half_used() {
-    if (pthread_attr_t attributes;
-        bottom_ == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *bottom = nullptr;
-        std::size_t size = 0;
-        pthread_attr_getstack(&attributes, &bottom, &size);
-        pthread_attr_destroy(&attributes);
-        bottom_ = reinterpret_cast<std::uintptr_t>(bottom);
-    }
-    // Asking needs memory. Without an answer, only the least that any thread has is safe.
-    const std::size_t usable = bottom_ != 0 ? top_ - bottom_ : kLeastStack / 4;
-    return top_ - stack_position() > usable / 2;
+// Asking needs memory, and so may fail.
+void StackGauge::measure() {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
+    void *bottom = nullptr;
+    std::size_t whole = 0;
+    pthread_attr_getstack(&attributes, &bottom, &whole);
+    pthread_attr_destroy(&attributes);
+    size_ = top_ - reinterpret_cast<std::uintptr_t>(bottom);
 }
 
 // Sanitizers take a thread down in the last round, so this uses the one before.

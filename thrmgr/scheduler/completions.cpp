@@ -1,0 +1,86 @@
+#include "scheduler/completions.hpp"
+
+#include <utility>
+
+namespace thrmgr {
+
+// The deliverer lowers the flag before it fetches, and the lock orders that with this look.
+bool Completions::add(Request &request, Wakeups &wakeups) {
+    const Guard guard(lock_);
+    const bool must_ring = is_descriptor_wanted_ && !any_waiting();
+    ended_.push_back(request);
+    if (!flags.shows(kArrived)) wakeups.add(flags, kArrived);
+    return must_ring;
+}
+
+std::size_t Completions::fetch() {
+    NodeList ended;
+    {
+        const Guard guard(lock_);
+        std::swap(ended, ended_);
+        if (!ended.empty()) deliverer_has_some_ = true;
+    }
+    for (Node *next = ended.front(); next != nullptr;)
+        fetched_.push(static_cast<Request &>(*std::exchange(next, next->links.next)));
+    return fetched_.size();
+}
+
+Request *Completions::pop() {
+    if (fetched_.empty() || has_priorities_.load(std::memory_order_relaxed)) fetch();
+    Request *request = fetched_.front();
+    if (request != nullptr) fetched_.remove(*request);
+    return request;
+}
+
+bool Completions::note_leftovers() {
+    const Guard guard(lock_);
+    deliverer_has_some_ = !fetched_.empty();
+    return is_descriptor_wanted_;
+}
+
+// Calls look one at a time, so the last of them leaves the descriptor right. It rings even if it has
+// rung before, since an edge-triggered loop has to hear of what a poll left behind.
+void Completions::update_descriptor() {
+    {
+        const Guard in_order(doorbell_mutex_);
+        bool is_readable = false;
+        {
+            const Guard guard(lock_);
+            if (is_closed_ || !is_descriptor_wanted_) return;
+            is_readable = any_waiting();
+        }
+        if (is_readable) {
+            doorbell_.ring();
+        } else if (has_rung_) {
+            doorbell_.clear();
+        }
+        has_rung_ = is_readable;
+    }
+    doorbell_.report_loss();
+}
+
+int Completions::descriptor() {
+    int error = 0;
+    bool is_new = false;
+    {
+        const Guard in_order(doorbell_mutex_);
+        const bool was_open = doorbell_.fd() >= 0;
+        error = doorbell_.open(); // the host may have closed it
+        const Guard guard(lock_);
+        is_new = !std::exchange(is_descriptor_wanted_, true) || !was_open;
+    }
+    if (is_new) update_descriptor();
+    if (error != 0) errno = error;
+    return doorbell_.fd();
+}
+
+// A worker may still be on its way to ring.
+void Completions::close_descriptor() {
+    {
+        const Guard in_order(doorbell_mutex_);
+        is_closed_ = true;
+    }
+    doorbell_.close();
+}
+
+} // namespace thrmgr
