@@ -4,7 +4,7 @@
 #   make demo [DIR=tree]       build and run the scan example
 #   make install [prefix=DIR]  also uninstall; see pkgconfig/ for dist and distcheck
 #   make deps check            install the Debian packages that are missing, then run the tests
-#   make check-NAME            run tests/NAME_test.c alone; ARGS='pattern*' picks tests in it
+#   make check-NAME            run tests/*/NAME_test.c alone; ARGS='pattern*' picks tests in it
 #   make examples              build docs/examples/; run-examples also runs them
 #   make lint [FILES='a b']    see .ci/ for this, sanitize, valgrind, coverage and abi-check
 #
@@ -114,10 +114,13 @@ standalone = $(eval $(call link_rule,$1,$2))
 program = $(call standalone,$1,$2 $(SHARED))
 test_program = $(call program,$1,$2 $(wildcard tests/support/*.c))$(eval CHECK_PROGRAMS += $1)
 
-PKGS.tests := cmocka
 PKGS.tests/support := cmocka
 LIBS.tests/support := -ldl -lm
-$(foreach source,$(wildcard tests/*_test.c tests/*_test.cpp), \
+
+# In these folders each NAME_test.c or NAME_test.cpp is a suite, with no need of a fragment.
+TOPICS := $(addprefix tests/,pool groups events overload stats host cpp)
+$(foreach topic,$(TOPICS),$(eval PKGS.$(topic) := cmocka))
+$(foreach source,$(wildcard $(TOPICS:=/*_test.c) $(TOPICS:=/*_test.cpp)), \
     $(call test_program,$(BUILD)/$(basename $(source)),$(source)))
 
 EXAMPLES := $(wildcard docs/examples/*.c docs/examples/*.cpp)

@@ -1,4 +1,4 @@
-/* Jobs that a worker forks stay in a private stash while every worker is busy. Nobody can tell. */
+/* Jobs that a job forks into a group are counted, bounded, dropped and run like any others. */
 #include <errno.h>
 
 #include "support/support.h"

@@ -1,19 +1,19 @@
-/* A worker goes from one queued job straight on to the next. Nobody can tell. */
+/* While a worker goes through a backlog, whatever changes takes effect before its next job. */
 #include "support/support.h"
 
 /* A pool of one worker, which is held until the jobs of the test are all queued. */
-typedef struct stream {
+typedef struct backlog {
     threadpool_t *pool;
     gate_t start;
-} stream_t;
+} backlog_t;
 
-static void stream_hold(stream_t *stream, int queue_max) {
-    *stream = (stream_t){.pool = pool_new(1, queue_max)};
-    hold_workers(stream->pool, &stream->start, 1);
+static void backlog_hold(backlog_t *backlog, int queue_max) {
+    *backlog = (backlog_t){.pool = pool_new(1, queue_max)};
+    hold_workers(backlog->pool, &backlog->start, 1);
 }
 
-static void stream_run_to(stream_t *stream, actor_t *actor) {
-    gate_open(&stream->start);
+static void backlog_run_to(backlog_t *backlog, actor_t *actor) {
+    gate_open(&backlog->start);
     actor_wait_started(actor);
 }
 
@@ -33,75 +33,75 @@ static void submit_letters(threadpool_t *pool, trail_t *trail, const char *lette
 TEST(jobs_that_come_to_the_other_lane_get_their_share_at_once) {
     static const char *const letters[] = {"ssssssssss", "bbb"};
     for (thrmgr_lane_t lane = THRMGR_SINGLE; lane <= THRMGR_BULK; lane++) {
-        stream_t stream;
+        backlog_t backlog;
         trail_t trail = {0};
         actor_t first = {0};
-        stream_hold(&stream, 32);
-        submit(stream.pool, in_lane(lane, actor_job(&first)));
-        submit_letters(stream.pool, &trail, letters[lane]);
-        stream_run_to(&stream, &first);
-        submit_letters(stream.pool, &trail, letters[1 - lane]);
+        backlog_hold(&backlog, 32);
+        submit(backlog.pool, in_lane(lane, actor_job(&first)));
+        submit_letters(backlog.pool, &trail, letters[lane]);
+        backlog_run_to(&backlog, &first);
+        submit_letters(backlog.pool, &trail, letters[1 - lane]);
         actor_finish(&first);
-        thrmgr_destroy(stream.pool);
+        thrmgr_destroy(backlog.pool);
         assert_string_equal(trail.text, "ssssbssssbssb");
     }
 }
 
 TEST(an_event_passes_the_queued_jobs_which_keep_their_order) {
     for (int drops = 0; drops < 2; drops++) {
-        stream_t stream;
+        backlog_t backlog;
         trail_t trail = {0};
         jobgroup_t *group = thrmgr_group_new();
-        stream_hold(&stream, 32);
-        thrmgr_strand_t *strand = strand_new(stream.pool, 0);
-        submit_letters(stream.pool, &trail, "12");
-        submit(stream.pool, in_group(group, trail_job(&trail, 'g')));
+        backlog_hold(&backlog, 32);
+        thrmgr_strand_t *strand = strand_new(backlog.pool, 0);
+        submit_letters(backlog.pool, &trail, "12");
+        submit(backlog.pool, in_group(group, trail_job(&trail, 'g')));
         post(strand, trail_job(&trail, 'e'));
-        submit_letters(stream.pool, &trail, "34");
+        submit_letters(backlog.pool, &trail, "34");
         if (drops) thrmgr_group_terminate(group);
-        gate_open(&stream.start);
-        drain(stream.pool);
+        gate_open(&backlog.start);
+        drain(backlog.pool);
         assert_string_equal(trail.text, drops ? "Ge1234" : "e12g34");
         thrmgr_group_release(group);
         thrmgr_strand_release(strand);
-        thrmgr_destroy(stream.pool);
+        thrmgr_destroy(backlog.pool);
     }
 }
 
 TEST(a_request_for_exclusive_mode_stops_the_next_job) {
-    stream_t stream;
+    backlog_t backlog;
     tally_t tally = {0};
     actor_t first = {0};
     actor_t holder = {0};
-    stream_hold(&stream, 8);
-    submit(stream.pool, actor_job(&first));
-    submit_times(stream.pool, tally_job(&tally), 3);
-    stream_run_to(&stream, &first);
+    backlog_hold(&backlog, 8);
+    submit(backlog.pool, actor_job(&first));
+    submit_times(backlog.pool, tally_job(&tally), 3);
+    backlog_run_to(&backlog, &first);
     actor_start_thread(&holder);
-    actor_block_in(&holder, call_exclusive_begin(stream.pool, THRMGR_FOREVER));
+    actor_block_in(&holder, call_exclusive_begin(backlog.pool, THRMGR_FOREVER));
     actor_finish(&first);
     assert_int_equal(actor_result(&holder), 0);
     assert_tally(&tally, 0, 0);
-    assert_int_equal(actor_do(&holder, call_exclusive_end(stream.pool)), 0);
+    assert_int_equal(actor_do(&holder, call_exclusive_end(backlog.pool)), 0);
     actor_finish(&holder);
-    thrmgr_destroy(stream.pool);
+    thrmgr_destroy(backlog.pool);
     assert_tally(&tally, 3, 0);
 }
 
 TEST(the_next_job_does_not_inherit_exclusive_mode_of_another_pool) {
-    stream_t stream;
+    backlog_t backlog;
     threadpool_t *other = pool_new(1, 8);
     actor_t first = {0};
     actor_t next = {0};
-    stream_hold(&stream, 8);
-    submit(stream.pool, actor_job(&first));
-    submit(stream.pool, actor_job(&next));
-    stream_run_to(&stream, &first);
+    backlog_hold(&backlog, 8);
+    submit(backlog.pool, actor_job(&first));
+    submit(backlog.pool, actor_job(&next));
+    backlog_run_to(&backlog, &first);
     assert_int_equal(actor_do(&first, call_exclusive_begin(other, 0)), 0);
     actor_finish(&first);
     assert_int_equal(actor_do(&next, call_exclusive_end(other)), EPERM);
     actor_finish(&next);
-    thrmgr_destroy(stream.pool);
+    thrmgr_destroy(backlog.pool);
     thrmgr_destroy(other);
 }
 
@@ -126,23 +126,23 @@ TEST(a_worker_beyond_a_lower_limit_leaves_the_next_job) {
 
 TEST(the_first_free_place_lets_a_blocked_producer_in_though_the_next_job_blocks) {
     for (thrmgr_lane_t lane = THRMGR_SINGLE; lane <= THRMGR_BULK; lane++) {
-        stream_t stream;
+        backlog_t backlog;
         gate_t rest = {0};
         const thrmgr_job_t blocks = in_lane(lane, job_of(gate_pass, &rest));
         actor_t first = {0};
         actor_t producer = {0};
-        stream_hold(&stream, 8);
-        submit(stream.pool, in_lane(lane, actor_job(&first)));
-        submit(stream.pool, blocks);
-        stream_run_to(&stream, &first);
-        while (try_submit(stream.pool, blocks) == 0) continue;
+        backlog_hold(&backlog, 8);
+        submit(backlog.pool, in_lane(lane, actor_job(&first)));
+        submit(backlog.pool, blocks);
+        backlog_run_to(&backlog, &first);
+        while (try_submit(backlog.pool, blocks) == 0) continue;
         actor_start_thread(&producer);
-        actor_block_in(&producer, call_submit(stream.pool, blocks, THRMGR_FOREVER));
-        outlast_a_short_timeout(); /* from then on only a worker wakes the producer */
+        actor_block_in(&producer, call_submit(backlog.pool, blocks, THRMGR_FOREVER));
+        outlast_a_short_timeout(); /* so that the producer is in its longest sleep */
         actor_finish(&first);
         assert_int_equal(actor_finish(&producer), 0);
         gate_open(&rest);
-        thrmgr_destroy(stream.pool);
+        thrmgr_destroy(backlog.pool);
     }
 }
 
@@ -152,15 +152,15 @@ TEST(each_job_counts_in_its_own_group_and_in_the_statistics) {
     jobgroup_t *const two = thrmgr_group_new();
     jobgroup_t *const groups[JOBS] = {NULL, one, one, two, two, NULL, NULL};
     actor_t jobs[JOBS] = {0};
-    stream_t stream;
-    stream_hold(&stream, 8);
-    for (int i = 0; i < JOBS; i++) submit(stream.pool, in_group(groups[i], actor_job(&jobs[i])));
-    gate_open(&stream.start);
+    backlog_t backlog;
+    backlog_hold(&backlog, 8);
+    for (int i = 0; i < JOBS; i++) submit(backlog.pool, in_group(groups[i], actor_job(&jobs[i])));
+    gate_open(&backlog.start);
     for (int i = 0; i < JOBS; i++) {
         actor_wait_started(&jobs[i]);
         assert_int_equal(thrmgr_group_wait(one, 0), i <= 2 ? EAGAIN : 0);
         assert_int_equal(thrmgr_group_wait(two, 0), i <= 4 ? EAGAIN : 0);
-        const thrmgr_stats_t stats = stats_of(stream.pool);
+        const thrmgr_stats_t stats = stats_of(backlog.pool);
         assert_int_equal(stats.completed, 1 + i);
         assert_int_equal(stats.running, 1);
         assert_int_equal(stats.queued_single, JOBS - 1 - i);
@@ -168,7 +168,7 @@ TEST(each_job_counts_in_its_own_group_and_in_the_statistics) {
         assert_int_equal(actor_do(&jobs[i], call_cancelled()), i == 2);
         actor_finish(&jobs[i]);
     }
-    thrmgr_destroy(stream.pool);
+    thrmgr_destroy(backlog.pool);
     thrmgr_group_release(one);
     thrmgr_group_release(two);
 }
@@ -176,21 +176,21 @@ TEST(each_job_counts_in_its_own_group_and_in_the_statistics) {
 static void exit_thread(void *arg) { pthread_exit(arg); }
 
 TEST(a_later_job_that_exits_its_thread_ends_in_its_own_group) {
-    stream_t stream;
+    backlog_t backlog;
     tally_t tally = {0};
     jobgroup_t *group = thrmgr_group_new();
-    stream_hold(&stream, 8);
-    submit(stream.pool, tally_job(&tally));
-    submit(stream.pool, in_group(group, tally_job(&tally)));
-    submit(stream.pool, in_group(group, job_of(exit_thread, NULL)));
-    submit(stream.pool, tally_job(&tally));
-    gate_open(&stream.start);
+    backlog_hold(&backlog, 8);
+    submit(backlog.pool, tally_job(&tally));
+    submit(backlog.pool, in_group(group, tally_job(&tally)));
+    submit(backlog.pool, in_group(group, job_of(exit_thread, NULL)));
+    submit(backlog.pool, tally_job(&tally));
+    gate_open(&backlog.start);
     assert_int_equal(thrmgr_group_wait(group, THRMGR_FOREVER), 0);
-    drain(stream.pool);
-    assert_int_equal(stats_of(stream.pool).completed, 5);
+    drain(backlog.pool);
+    assert_int_equal(stats_of(backlog.pool).completed, 5);
     assert_tally(&tally, 3, 0);
     thrmgr_group_release(group);
-    thrmgr_destroy(stream.pool);
+    thrmgr_destroy(backlog.pool);
 }
 
 int main(int argc, char **argv) { return suite_main(argc, argv); }
