@@ -26,7 +26,7 @@ typedef struct thrmgr_timer thrmgr_timer_t;
  * @param arg Its argument.
  * @param timer Receives the timer before the first callback; NULL on failure. The caller frees it
  * with thrmgr_timer_destroy(), even after it has fired.
- * @return 0, `EINVAL`, `ENOMEM`, `EMFILE` if the background thread has no descriptors, `ESHUTDOWN`
+ * @return 0, `EINVAL`, `ENOMEM`, `EMFILE` if the events thread has no descriptors, `ESHUTDOWN`
  * or `ESTALE`.
  */
 THRMGR_API int thrmgr_timer_create(thrmgr_strand_t *strand, int delay_ms, int period_ms,

@@ -47,7 +47,7 @@ typedef unsigned (*thrmgr_watch_fn)(void *arg, int fd, unsigned ready);
  * @param watch Receives the watch before the first callback; NULL on failure. The caller frees it
  * with thrmgr_watch_destroy().
  * @return 0, `EINVAL` (also for a descriptor that is closed or, like a regular file, cannot be
- * waited on), `EBUSY` if the pool has a watch on it already, `ENOMEM`, `EMFILE` if the background
+ * waited on), `EBUSY` if the pool has a watch on it already, `ENOMEM`, `EMFILE` if the events
  * thread has no descriptors, `ESHUTDOWN` or `ESTALE`.
  */
 THRMGR_API int thrmgr_watch_create(thrmgr_strand_t *strand, int fd, unsigned events,

@@ -47,7 +47,7 @@ int write_report(int fd, char terminator) {
     text.add(terminator);
     if (text.failed()) return ENOMEM;
     const std::string_view report = text.view();
-    if (const int error = watch_forks()) return error;
+    if (const int error = install_fork_handlers()) return error;
     if (const sys::HookCall hooks; hooks->write != nullptr) {
         errno = 0;
         if (hooks->write(hooks->context, fd, report.data(), report.size()) == 0) return 0;

@@ -8,7 +8,7 @@ using namespace thrmgr;
 using namespace thrmgr::api;
 
 jobgroup_t *thrmgr_group_new() {
-    Group *group = watch_forks() == 0 ? new Group : nullptr;
+    Group *group = install_fork_handlers() == 0 ? new Group : nullptr;
     if (group == nullptr) errno = explain(__func__, ENOMEM);
     return wrap(group);
 }

@@ -12,6 +12,6 @@ int thrmgr_set_hooks(const thrmgr_hooks_t *hooks) {
     if (given.log_level < 0 || given.log_level > THRMGR_LOG_DEBUG)
         return invalid(__func__, "log_level is unknown");
     if (given.log_level == 0) given.log_level = THRMGR_LOG_WARNING;
-    if (const int error = watch_forks()) return explain(__func__, error);
+    if (const int error = install_fork_handlers()) return explain(__func__, error);
     return sys::set_hooks(given);
 }

@@ -24,7 +24,7 @@ int thrmgr_regular_start(threadpool_t *pool, const thrmgr_regular_config_t *conf
     if (given.run == nullptr) return invalid(__func__, "run is NULL");
     if (given.period_ms < -1) return invalid(__func__, "period_ms is below -1");
     if (given.flags != 0) return invalid(__func__, "flags are not 0");
-    return result_of_enrolling(__func__, Regular::start(unwrap(pool), given, *regular));
+    return result_of_new_source(__func__, Regular::start(unwrap(pool), given, *regular));
 }
 
 void thrmgr_regular_wake(thrmgr_regular_t *regular) {

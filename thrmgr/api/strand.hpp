@@ -15,8 +15,8 @@ inline int check_strand(const char *call, thrmgr_strand_t *strand) {
     return unwrap(strand).is_stale() ? ESTALE : 0;
 }
 
-// As result_of, for a call that may start the background thread.
-inline int result_of_enrolling(const char *call, int result) {
+// As result_of, for a call that may start the events thread.
+inline int result_of_new_source(const char *call, int result) {
     if (result == EMFILE) sys::log(THRMGR_LOG_ERROR, "%s: out of descriptors", call);
     return result_of(call, result);
 }

@@ -23,7 +23,7 @@ int thrmgr_timer_create(thrmgr_strand_t *strand, int delay_ms, int period_ms, th
     if (const int error = check_strand(__func__, strand)) return error;
     if (run == nullptr) return invalid(__func__, "run is NULL");
     if (const char *fault = fault_in_times(delay_ms, period_ms)) return invalid(__func__, fault);
-    return result_of_enrolling(
+    return result_of_new_source(
         __func__, Timer::create(unwrap(strand), delay_ms, period_ms, run, arg, *timer));
 }
 

@@ -26,7 +26,7 @@ int result_of_watching(const char *call, int result) {
         sys::log(THRMGR_LOG_ERROR, "%s: fs.epoll.max_user_watches is reached", call);
         return ENOMEM;
     default:
-        return result_of_enrolling(call, result);
+        return result_of_new_source(call, result);
     }
 }
 

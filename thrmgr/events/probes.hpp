@@ -1,5 +1,5 @@
 // Descriptors whose callbacks may have left something unread, gathered so that one system call asks
-// about them all. Whoever collects reports asks first.
+// about them all. Whoever polls next asks first.
 #pragma once
 
 #include <algorithm>
@@ -13,25 +13,25 @@ namespace thrmgr {
 
 class Probes {
 public:
-    using Questions = std::array<sys::Poller::Question, sys::Poller::kMostQuestions>;
+    using Requests = std::array<sys::Poller::Request, sys::Poller::kMaxRequests>;
 
     // False if the caller has to ask for itself.
-    bool add(const sys::Poller::Question &question) {
+    bool add(const sys::Poller::Request &request) {
         const sys::Guard guard(lock_);
-        if (!open_ || count_ == questions_.size()) return false;
-        questions_[count_++] = question;
+        if (!open_ || count_ == requests_.size()) return false;
+        requests_[count_++] = request;
         return true;
     }
 
-    // Whoever opens it must close it and collect before sleeping without a time limit.
+    // Whoever opens it must close it and poll before sleeping without a time limit.
     void set_open(bool open) {
         const sys::Guard guard(lock_);
         open_ = open;
     }
 
-    std::span<sys::Poller::Question> take(Questions &room) {
+    std::span<sys::Poller::Request> take(Requests &room) {
         const sys::Guard guard(lock_);
-        std::copy_n(questions_.begin(), count_, room.begin());
+        std::copy_n(requests_.begin(), count_, room.begin());
         return std::span(room).first(std::exchange(count_, 0));
     }
 
@@ -39,7 +39,7 @@ private:
     sys::SpinLock lock_;
     bool open_ GUARDED_BY(lock_) = false;
     std::size_t count_ GUARDED_BY(lock_) = 0;
-    Questions questions_ GUARDED_BY(lock_){};
+    Requests requests_ GUARDED_BY(lock_){};
 };
 
 } // namespace thrmgr

@@ -31,25 +31,25 @@ Reactor *Reactor::of(Pool &pool) {
     return static_cast<Reactor *>(&installed);
 }
 
-bool Reactor::enrol_if_running() {
-    const Guard guard(alarm_lock);
-    if (running_) ++enrolled_;
+bool Reactor::add_source_if_running() {
+    const Guard guard(timer_lock);
+    if (running_) ++sources_;
     return running_;
 }
 
-int Reactor::enrol() {
-    if (enrol_if_running()) return 0;
+int Reactor::add_source() {
+    if (add_source_if_running()) return 0;
     const Guard starting(start_mutex_);
-    return enrol_if_running() ? 0 : start();
+    return add_source_if_running() ? 0 : start();
 }
 
 int Reactor::start() {
     thread_.join(); // it has retired, and has nothing left to do but close the poller and exit
     {
-        const Guard guard(alarm_lock);
+        const Guard guard(timer_lock);
         wakes_at_ = sys::kNever;
     }
-    int error = collector.poller.open();
+    int error = io.poller.open();
     if (error != 0 && error != ENOMEM) error = EMFILE;
     const auto thread_main = [](void *self) -> void * {
         static_cast<Reactor *>(self)->pool_.settings.thread.adopt();
@@ -63,21 +63,21 @@ int Reactor::start() {
     };
     if (error == 0 && thread_.start(thread_main, this, 0) != 0) error = kNoThread;
     if (error != 0) {
-        collector.poller.close();
+        io.poller.close();
         return error;
     }
-    pool_.retain(); // the thread stays at least until this enrolment ends
-    const Guard guard(alarm_lock);
+    pool_.retain(); // the thread stays at least until this source ends
+    const Guard guard(timer_lock);
     running_ = true;
-    ++enrolled_;
+    ++sources_;
     return 0;
 }
 
-void Reactor::withdraw(EventSource &source) {
-    const Guard guard(alarm_lock);
+void Reactor::remove_source(EventSource &source) {
+    const Guard guard(timer_lock);
     if (std::exchange(source.has_ended, true)) return;
     wheel_.remove(source);
-    if (--enrolled_ != 0) return;
+    if (--sources_ != 0) return;
     retires_at_ = sys::coarse_now() + kLinger;
     wake_by(retires_at_);
 }
@@ -92,8 +92,8 @@ void Reactor::dismiss() {
 void Reactor::stop_thread() {
     const Guard starting(start_mutex_);
     {
-        const Guard guard(alarm_lock);
-        if (enrolled_ != 0) return;
+        const Guard guard(timer_lock);
+        if (sources_ != 0) return;
         retires_at_ = 0;
         if (running_) wake_by(0);
     }
@@ -104,11 +104,11 @@ void Reactor::stop_thread() {
 // The epoll instance is shared with the parent, so the child must only close it. Stale sources
 // still point here.
 void Reactor::abandon_after_fork() {
-    collector.poller.close();
+    io.poller.close();
     left_behind_ = std::exchange(left_behind, this);
 }
 
-void Reactor::set_alarm(EventSource &source, Nanos time) {
+void Reactor::schedule(EventSource &source, Nanos time) {
     if (time == sys::kNever) return wheel_.remove(source);
     wheel_.set(source, time);
     wake_by(time);
@@ -118,21 +118,21 @@ void Reactor::wake_by(Nanos time) {
     // An alarm that is long overdue may have lost its descriptor, which setting it again finds out.
     if (time >= wakes_at_ && wakes_at_ > sys::coarse_now() - kOverdue) return;
     wakes_at_ = std::min(time, wakes_at_);
-    collector.interrupt_at(wakes_at_);
+    io.interrupt_at(wakes_at_);
 }
 
 void Reactor::serve(bool cancellable) {
     server_.store(&ThreadContext::self());
     do {
         report_loss();
-    } while (!take_turn(cancellable) || ring_alarms());
-    collector.poller.close();
+    } while (!take_turn(cancellable) || post_due());
+    io.poller.close();
     server_.store(nullptr);
     pool_.release();
 }
 
 void Reactor::report_loss() {
-    if (!collector.poller.take_loss()) return;
+    if (!io.poller.take_loss()) return;
     sys::log(THRMGR_LOG_ERROR,
              "the program has closed descriptors of a pool's events thread: "
              "its timers carry on, but earlier watches may report nothing more");
@@ -140,47 +140,47 @@ void Reactor::report_loss() {
 
 // Returns whether it is time for the alarms.
 bool Reactor::take_turn(bool cancellable) {
-    const auto alarm_time = [this] {
-        const Guard guard(alarm_lock);
+    const auto deadline = [this] {
+        const Guard guard(timer_lock);
         return wakes_at_;
     };
-    if (collector.take_relief()) {
-        collector.nap(alarm_time());
-    } else if (!collector.rest(alarm_time())) {
-        return collector.await_reports(cancellable);
+    if (io.take_worker_polled()) {
+        io.park_briefly(deadline());
+    } else if (!io.park_if_no_watches(deadline())) {
+        return io.wait_for_events(cancellable);
     }
-    return alarm_time() <= sys::now();
+    return deadline() <= sys::now();
 }
 
-// The worker is not enrolled, since polling is no reason to put off the thread's retirement.
+// The worker is not added, since polling is no reason to put off the thread's retirement.
 void Reactor::poll(const Arrivals &until) {
     {
-        const Guard guard(alarm_lock);
-        if (enrolled_ == 0 || std::exchange(relieved_, true)) return;
+        const Guard guard(timer_lock);
+        if (sources_ == 0 || std::exchange(is_worker_polling_, true)) return;
     }
-    collector.relieve(until);
-    const Guard guard(alarm_lock);
-    relieved_ = false;
+    io.poll_as_worker(until);
+    const Guard guard(timer_lock);
+    is_worker_polling_ = false;
 }
 
 // Returns false once the thread is to exit. A source in the wheel has not ended, so its owner still
 // holds it, and it can be held here.
-bool Reactor::ring_alarms() {
+bool Reactor::post_due() {
     const Nanos now = sys::now();
     for (int steps = 0;; ++steps) {
         sys::Ref<EventSource> due;
         {
-            const Guard guard(alarm_lock);
-            if (relieved_) retires_at_ = now + kLinger;
-            running_ = enrolled_ != 0 || retires_at_ > now;
+            const Guard guard(timer_lock);
+            if (is_worker_polling_) retires_at_ = now + kLinger;
+            running_ = sources_ != 0 || retires_at_ > now;
             if (!running_) return false;
-            const Nanos next = enrolled_ == 0 ? retires_at_ : wheel_.earliest();
+            const Nanos next = sources_ == 0 ? retires_at_ : wheel_.earliest();
             if (next > now || steps == kStepsPerTurn) {
                 wakes_at_ = next;
-                collector.poller.set_alarm(next);
+                io.poller.set_deadline(next);
                 return true;
             }
-            TimerWheel::Alarm *alarm = wheel_.advance();
+            TimerWheel::Entry *alarm = wheel_.advance();
             if (alarm == nullptr) continue;
             due = sys::Ref<EventSource>(static_cast<EventSource &>(*alarm));
         }

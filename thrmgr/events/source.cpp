@@ -14,18 +14,18 @@ Source::Source(Strand &strand, Node::Kind kind)
       callback_(*this, kind, [](void *source) { static_cast<Source *>(source)->dispatch(); }) {}
 
 // A strand that is shut down is asked first, so that no events thread starts for a destroyed pool.
-int Source::attach(Nanos alarm) {
+int Source::attach(Nanos due) {
     int error = strand_->is_shut_down() ? ESHUTDOWN : 0;
     if (error == 0) {
         reactor_ = Reactor::of(strand_->pool());
-        error = reactor_ != nullptr ? reactor_->enrol() : ENOMEM;
+        error = reactor_ != nullptr ? reactor_->add_source() : ENOMEM;
     }
-    if (error == 0 && (error = strand_->attach(*this)) != 0) reactor_->withdraw(*this);
+    if (error == 0 && (error = strand_->attach(*this)) != 0) reactor_->remove_source(*this);
     if (error != 0) {
         release();
-    } else if (alarm != sys::kNever) {
-        const Guard guard(reactor_->alarm_lock);
-        if (!has_ended) reactor_->set_alarm(*this, alarm);
+    } else if (due != sys::kNever) {
+        const Guard guard(reactor_->timer_lock);
+        if (!has_ended) reactor_->schedule(*this, due);
     }
     return error;
 }
@@ -40,20 +40,20 @@ int Source::try_post() {
 void Source::post() {
     if (try_post() == 0) return;
     const Nanos time = sys::now() + kRetryAfter;
-    const Guard guard(reactor_->alarm_lock);
-    // An alarm that is set belongs to a later call of set, which has cancelled this post.
-    if (!has_ended && !is_set()) reactor_->set_alarm(*this, time);
+    const Guard guard(reactor_->timer_lock);
+    // If it is scheduled already, a later call of set has done that, and so cancelled this post.
+    if (!has_ended && !is_set()) reactor_->schedule(*this, time);
 }
 
-Whereabouts Source::end_and_locate() {
+NodeState Source::end_and_locate() {
     on_end();
-    reactor_->withdraw(*this);
+    reactor_->remove_source(*this);
     return strand_->pool().withdraw(*strand_, callback_, Withdrawal::retire);
 }
 
 int Source::detach(bool awaits_callback) {
     const auto self = sys::Ref<Source>::adopt(this);
-    const bool is_running = end_and_locate() == Whereabouts::running;
+    const bool is_running = end_and_locate() == NodeState::running;
     const int result = awaits_callback && is_running
                            ? strand_->pool().wait_for(*strand_, {.node = &callback_})
                            : 0;

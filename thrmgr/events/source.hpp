@@ -1,7 +1,7 @@
 // What watches, timers and regular jobs have in common: a callback that joins a strand's queue with
 // memory of its own, so that neither a full strand nor a lack of memory loses it.
 //
-// A post only says "look": dispatch decides from the source's own state whether to call the user.
+// A post only says "check": dispatch decides from the source's own state whether to call the user.
 // So a post too many is harmless, and a change needs to withdraw none.
 #pragma once
 
@@ -31,9 +31,9 @@ protected:
 
     Source(Strand &strand, Node::Kind kind);
 
-    // Joins the strand and the events thread, to be posted at `alarm`. Returns 0, or frees the
+    // Joins the strand and the events thread, to be posted at `due`. Returns 0, or frees the
     // source.
-    int attach(Nanos alarm = sys::kNever);
+    int attach(Nanos due = sys::kNever);
     // As destroy, but the callback may still be running unless `awaits_callback` is set.
     int detach(bool awaits_callback);
     // Returns 0, ENOMEM or kNoThread.
@@ -50,7 +50,7 @@ protected:
 
 private:
     void end() final { end_and_locate(); }
-    Whereabouts end_and_locate();
+    NodeState end_and_locate();
 };
 
 } // namespace thrmgr

@@ -26,30 +26,30 @@ int Timer::create(Strand &strand, int delay_ms, int period_ms, thrmgr_fn run, vo
 int Timer::set(int delay_ms, int period_ms) {
     if (is_stale()) return ESTALE;
     const Nanos due = time_after(delay_ms);
-    const Guard guard(reactor_->alarm_lock);
+    const Guard guard(reactor_->timer_lock);
     if (has_ended) return ESHUTDOWN;
     due_ = due;
     period_ = period_ms * sys::kMillisecond;
-    reactor_->set_alarm(*this, due);
+    reactor_->schedule(*this, due);
     return 0;
 }
 
 void Timer::make_due(int period_ms) {
     const Nanos now = sys::now();
-    const Guard guard(reactor_->alarm_lock);
+    const Guard guard(reactor_->timer_lock);
     due_ = now;
     period_ = period_ms * sys::kMillisecond;
-    reactor_->set_alarm(*this, sys::kNever);
+    reactor_->schedule(*this, sys::kNever);
 }
 
-// The next alarm is set only here, so a strand that is stuck costs the background thread nothing.
+// The next period is scheduled only here, so a strand that is stuck costs the events thread nothing.
 // The clock is read under the lock, and so is not behind a time that make_due has stored.
 bool Timer::expire() {
-    const Guard guard(reactor_->alarm_lock);
+    const Guard guard(reactor_->timer_lock);
     const Nanos now = sys::now();
     if (has_ended || due_ > now) return false;
     due_ = period_ == 0 ? sys::kNever : due_ + ((now - due_) / period_ + 1) * period_;
-    reactor_->set_alarm(*this, due_);
+    reactor_->schedule(*this, due_);
     return true;
 }
 

@@ -1,4 +1,4 @@
-// A timer: a source whose callback runs if its time has come when its turn does.
+// A timer: a source whose callback runs if the timer is still due when the strand gets to it.
 #pragma once
 
 #include <thrmgr/timer.h>
@@ -20,7 +20,7 @@ protected:
     Timer(Strand &strand, Node::Kind kind, thrmgr_fn run, void *arg, Nanos due = sys::kNever, Nanos period = 0)
         : Source(strand, kind), run_(run), arg_(arg), due_(due), period_(period) {}
 
-    // Makes the timer due now without the background thread, for the caller to post.
+    // Makes the timer due now without the events thread, for the caller to post.
     void make_due(int period_ms);
 
     // If the timer is due, moves it on to its next time and returns true.
@@ -32,9 +32,9 @@ protected:
 private:
     void dispatch() override;
 
-    // Until the end, a time other than kNever has an alarm, or a post that is yet to be dispatched.
-    Nanos due_ GUARDED_BY(reactor_->alarm_lock);
-    Nanos period_ GUARDED_BY(reactor_->alarm_lock);
+    // Until the end, a time other than kNever is either scheduled or posted.
+    Nanos due_ GUARDED_BY(reactor_->timer_lock);
+    Nanos period_ GUARDED_BY(reactor_->timer_lock);
 };
 
 } // namespace thrmgr

@@ -6,7 +6,7 @@ namespace thrmgr {
 
 namespace {
 
-// A slot may hold a million alarms, and those who set timers must not wait for them all.
+// A slot may hold a million entries, and those who set timers must not wait for them all.
 constexpr int kSpillsPerStep = 64;
 
 } // namespace
@@ -26,19 +26,19 @@ sys::Nanos TimerWheel::earliest() const {
     return index != kNoSlot ? slots_[index].earliest : sys::kNever;
 }
 
-TimerWheel::Alarm *TimerWheel::advance() {
+TimerWheel::Entry *TimerWheel::advance() {
     const int index = first_slot();
     Slot &slot = slots_[index];
     base_ = slot.earliest;
     if (index < kSlotsPerLevel) {
-        Alarm *alarm = slot.alarms.front();
-        remove(*alarm);
-        return alarm;
+        Entry *entry = slot.entries.front();
+        remove(*entry);
+        return entry;
     }
     spilling_ = index;
-    for (int moved = 0; moved < kSpillsPerStep && !slot.alarms.empty(); ++moved) {
-        Alarm &alarm = *slot.alarms.front();
-        set(alarm, alarm.time_);
+    for (int moved = 0; moved < kSpillsPerStep && !slot.entries.empty(); ++moved) {
+        Entry &entry = *slot.entries.front();
+        set(entry, entry.time_);
     }
     return nullptr;
 }

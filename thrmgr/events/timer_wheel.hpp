@@ -1,9 +1,9 @@
-// Alarms in order of time. Adding and removing one take constant time and no memory.
+// Entries in order of time. Adding and removing one take constant time and no memory.
 //
-// A time is a number of 6-bit digits. An alarm lies at the level of the highest digit in which it
-// differs from `base_`, in the slot for its own digit there, and no alarm is before `base_`. So the
+// A time is a number of 6-bit digits. An entry lies at the level of the highest digit in which it
+// differs from `base_`, in the slot for its own digit there, and no entry is before `base_`. So the
 // slots are in order of time, and one of level 0 holds a single instant. When the first slot comes
-// due, `base_` moves into it, which spills its alarms to lower levels and disturbs no other slot.
+// due, `base_` moves into it, which spills its entries to lower levels and disturbs no other slot.
 #pragma once
 
 #include <algorithm>
@@ -18,27 +18,27 @@ namespace thrmgr {
 
 class TimerWheel {
 public:
-    class Alarm {
+    class Entry {
     public:
         [[nodiscard]] bool is_set() const { return slot_ != kNoSlot; }
 
     private:
         friend class TimerWheel;
-        sys::Links<Alarm> links_;
+        sys::Links<Entry> links_;
         sys::Nanos time_ = 0;
         int slot_ = kNoSlot;
     };
 
-    void set(Alarm &alarm, sys::Nanos time);
+    void set(Entry &entry, sys::Nanos time);
     // Does nothing if it is not set.
-    void remove(Alarm &alarm);
+    void remove(Entry &entry);
 
-    // No alarm is before this time. One that was removed may leave it too early.
+    // No entry is before this time. One that was removed may leave it too early.
     [[nodiscard]] sys::Nanos earliest() const;
 
-    // Requires earliest() to have passed. Removes the first alarm, which is then due, or does a
+    // Requires earliest() to have passed. Removes the first entry, which is then due, or does a
     // bounded part of the sorting and returns null.
-    Alarm *advance();
+    Entry *advance();
 
 private:
     static constexpr int kDigitBits = 6;
@@ -47,7 +47,7 @@ private:
     static constexpr int kNoSlot = -1;
 
     struct Slot {
-        sys::List<Alarm, &Alarm::links_> alarms;
+        sys::List<Entry, &Entry::links_> entries;
         sys::Nanos earliest = 0; // the least time added since it was last empty
     };
 
@@ -59,8 +59,8 @@ private:
     std::array<Slot, kLevels * kSlotsPerLevel> slots_{};
 };
 
-inline void TimerWheel::set(Alarm &alarm, sys::Nanos time) {
-    remove(alarm);
+inline void TimerWheel::set(Entry &entry, sys::Nanos time) {
+    remove(entry);
     // `base_` has passed, so this makes nothing late.
     time = std::max(time, base_);
     const auto difference = static_cast<std::uint64_t>(time ^ base_);
@@ -68,18 +68,18 @@ inline void TimerWheel::set(Alarm &alarm, sys::Nanos time) {
     const int digit = static_cast<int>(time >> (level * kDigitBits)) & (kSlotsPerLevel - 1);
     const int index = level * kSlotsPerLevel + digit;
     Slot &slot = slots_[index];
-    alarm.time_ = time;
-    slot.earliest = slot.alarms.empty() ? time : std::min(slot.earliest, time);
-    alarm.slot_ = index;
-    slot.alarms.push_back(alarm);
+    entry.time_ = time;
+    slot.earliest = slot.entries.empty() ? time : std::min(slot.earliest, time);
+    entry.slot_ = index;
+    slot.entries.push_back(entry);
     occupied_[level] |= std::uint64_t{1} << digit;
 }
 
-inline void TimerWheel::remove(Alarm &alarm) {
-    if (!alarm.is_set()) return;
-    const int index = std::exchange(alarm.slot_, kNoSlot);
-    slots_[index].alarms.remove(alarm);
-    if (!slots_[index].alarms.empty()) return;
+inline void TimerWheel::remove(Entry &entry) {
+    if (!entry.is_set()) return;
+    const int index = std::exchange(entry.slot_, kNoSlot);
+    slots_[index].entries.remove(entry);
+    if (!slots_[index].entries.empty()) return;
     occupied_[index / kSlotsPerLevel] &= ~(std::uint64_t{1} << (index % kSlotsPerLevel));
     if (index == spilling_) spilling_ = 0;
 }

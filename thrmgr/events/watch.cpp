@@ -11,7 +11,7 @@ namespace thrmgr {
 Watch::Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg)
     : Source(strand, Node::Kind::callback), fd_(fd), fn_(fn), arg_(arg), events_(events) {}
 
-Collector &Watch::collector() const { return reactor_->collector; }
+IoDriver &Watch::io() const { return reactor_->io; }
 
 int Watch::create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg,
                   thrmgr_watch_t *&created) {
@@ -28,10 +28,10 @@ int Watch::create(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, v
 }
 
 int Watch::begin() {
-    const Guard guard(collector().watches.lock_of(fd_));
+    const Guard guard(io().watches.lock_of(fd_));
     if (closed_) return ESHUTDOWN;
-    WatchTable &table = collector().watches;
-    sys::Poller &poller = collector().poller;
+    WatchTable &table = io().watches;
+    sys::Poller &poller = io().poller;
     key = table.new_key(fd_);
     armed_for_ = interest();
     int error = poller.add(fd_, key, interest());
@@ -43,20 +43,20 @@ int Watch::begin() {
         poller.remove(fd_);
         return ENOMEM;
     }
-    collector().announce_watch();
+    io().announce_watch();
     return 0;
 }
 
 void Watch::on_end() {
-    const Guard guard(collector().watches.lock_of(fd_));
+    const Guard guard(io().watches.lock_of(fd_));
     if (owns_number()) {
-        collector().poller.remove(fd_);
-        collector().watches.enter(fd_, nullptr);
+        io().poller.remove(fd_);
+        io().watches.enter(fd_, nullptr);
     }
     closed_ = true;
 }
 
-bool Watch::owns_number() const { return !closed_ && collector().watches.find(fd_) == this; }
+bool Watch::owns_number() const { return !closed_ && io().watches.find(fd_) == this; }
 
 bool Watch::wants_end_of_input() const {
     return (wanted() & (THRMGR_READ | (told_of_end_ ? 0 : THRMGR_HANGUP))) != 0;
@@ -70,45 +70,45 @@ sys::Poller::Interest Watch::interest() const {
 }
 
 int Watch::arm() {
-    const int error = collector().poller.arm(fd_, key, interest());
+    const int error = io().poller.arm(fd_, key, interest());
     armed_for_ = error == 0 ? std::optional(interest()) : std::nullopt;
-    ignored_report_ = false;
+    ignored_event_ = false;
     return error != 0 && error != ENOMEM ? EBADF : error;
 }
 
 // False if the descriptor is not ready now. Otherwise sets `readiness_`.
 bool Watch::probe() {
-    std::array<sys::Poller::Report, 1> room{};
-    if (sys::Poller::probe(std::array{question()}, room).empty()) return false;
+    std::array<sys::Poller::Event, 1> room{};
+    if (sys::Poller::probe(std::array{poll_request()}, room).empty()) return false;
     readiness_ = room[0].readiness();
     return true;
 }
 
-EventSource *Watch::accept(sys::Readiness reported, Nanos collected_from) {
-    return calls_for_callback(reported, collected_from) ? this : nullptr;
+EventSource *Watch::accept(sys::Readiness reported, Nanos polled_from) {
+    return calls_for_callback(reported, polled_from) ? this : nullptr;
 }
 
 void Watch::renew() {
     if (!busy_ && events_ != 0) arm();
 }
 
-// Whether a report calls for a callback. One that is ignored is not lost: a busy watch looks for
+// Whether an I/O event calls for a callback. One that is ignored is not lost: a busy watch looks for
 // itself after its callback, and a paused one is armed when it is set.
-bool Watch::calls_for_callback(sys::Readiness reported, Nanos collected_from) {
+bool Watch::calls_for_callback(sys::Readiness reported, Nanos polled_from) {
     if (busy_ || events_ == 0) {
         // The first is often just the answer to what the running callback has sent.
-        if (std::exchange(ignored_report_, true) && armed_for_) {
-            collector().poller.silence(fd_, key);
+        if (std::exchange(ignored_event_, true) && armed_for_) {
+            io().poller.silence(fd_, key);
             armed_for_.reset();
         }
         return false;
     }
     readiness_ = reported;
     // A callback that has run since may have used up what was ready.
-    if (collected_from <= returned_at_ && !probe()) return false;
-    // The watch is not armed anew for old news, so it rests until the descriptor changes.
+    if (polled_from <= returned_at_ && !probe()) return false;
+    // A hang-up that was already reported does not re-arm the watch: it waits for a change.
     if (spent_ != 0 && !readiness_.is_blank() && !review_hang_up()) return false;
-    // It may have been collected just before the watch stopped asking for this.
+    // It may have been polled just before the watch stopped asking for this.
     readiness_.input_ended = readiness_.input_ended && wants_end_of_input();
     busy_ = !readiness_.is_blank();
     if (!busy_) arm();
@@ -116,7 +116,7 @@ bool Watch::calls_for_callback(sys::Readiness reported, Nanos collected_from) {
 }
 
 // A FIFO may get a new writer, a terminal be opened again, a socket be connected. Takes back what
-// is no longer spent, and returns whether `readiness_` holds news.
+// is no longer spent, and returns whether `readiness_` holds anything to report.
 bool Watch::review_hang_up() {
     const bool faulty = readiness_.broken || readiness_.failed;
     if (!faulty && !readiness_.input_ended) {
@@ -147,7 +147,7 @@ bool Watch::has_input() {
 }
 
 int Watch::set(unsigned events) {
-    const Guard guard(collector().watches.lock_of(fd_));
+    const Guard guard(io().watches.lock_of(fd_));
     if (closed_) return ESHUTDOWN;
     if (!owns_number()) return EBADF;
     forget_hang_up();
@@ -180,7 +180,7 @@ void Watch::dispatch() {
     if (WorkerContext *worker = ThreadContext::self().worker) worker->has_served_watch = true;
     unsigned ready = 0;
     {
-        const Guard guard(collector().watches.lock_of(fd_));
+        const Guard guard(io().watches.lock_of(fd_));
         if (!busy_ || !owns_number()) return;
         ready = take_ready();
         calling_ = ThreadContext::self().current_job();
@@ -193,14 +193,14 @@ void Watch::dispatch() {
 }
 
 void Watch::end_callback(unsigned next) {
-    const Guard guard(collector().watches.lock_of(fd_));
+    const Guard guard(io().watches.lock_of(fd_));
     calling_ = nullptr;
-    busy_ = ignored_report_ = false;
+    busy_ = ignored_event_ = false;
     returned_at_ = sys::now();
     if (!overridden_) events_ = next & kAllEvents;
     if (events_ == 0 || !owns_number()) return;
     // Arming fails only if the descriptor has been closed, and then there is nothing to wait for.
-    if (armed_for_ != interest() || (!collector().probes.add(question()) && probe())) arm();
+    if (armed_for_ != interest() || (!io().probes.add(poll_request()) && probe())) arm();
 }
 
 } // namespace thrmgr

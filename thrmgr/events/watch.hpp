@@ -2,7 +2,7 @@
 //
 // The poller reports changes, not states, so a descriptor stays armed through its callbacks. After
 // each one the watch looks at the descriptor, and has what is left unread reported anew. A watch
-// that has no use for reports silences them, so a slow strand costs the background thread nothing.
+// that has no use for events silences them, so a slow strand costs the events thread nothing.
 //
 // A descriptor number has a lock. It guards that number's entry in the table, the state of every
 // watch on it, and each call of the poller about it. So a watch whose descriptor was closed first
@@ -33,7 +33,7 @@ public:
 private:
     Watch(Strand &strand, int fd, unsigned events, thrmgr_watch_fn fn, void *arg);
 
-    [[nodiscard]] Collector &collector() const;
+    [[nodiscard]] IoDriver &io() const;
     int begin();
     void dispatch() override;
     void on_end() override;
@@ -45,12 +45,12 @@ private:
     [[nodiscard]] bool wants_end_of_input() const;
     [[nodiscard]] unsigned ready_among_wanted() const;
     [[nodiscard]] sys::Poller::Interest interest() const;
-    [[nodiscard]] sys::Poller::Question question() const { return {key, fd_, interest()}; }
+    [[nodiscard]] sys::Poller::Request poll_request() const { return {key, fd_, interest()}; }
     int arm();
     bool probe();
-    EventSource *accept(sys::Readiness reported, Nanos collected_from) override;
+    EventSource *accept(sys::Readiness reported, Nanos polled_from) override;
     void renew() override;
-    bool calls_for_callback(sys::Readiness reported, Nanos collected_from);
+    bool calls_for_callback(sys::Readiness reported, Nanos polled_from);
     bool review_hang_up();
     void forget_hang_up();
     bool has_input();
@@ -66,11 +66,11 @@ private:
     sys::Readiness readiness_;
     std::optional<sys::Poller::Interest> armed_for_; // none while it is silenced
     Nanos returned_at_ = 0;                          // when the latest callback did
-    bool ignored_report_ = false;                    // since it was last armed or called
+    bool ignored_event_ = false;                    // since it was last armed or called
     const RunningJob *calling_ = nullptr;             // the callback's, while it runs
-    bool busy_ = false;                              // from a report until its dispatch ends
+    bool busy_ = false;                              // from an I/O event until its dispatch ends
     bool overridden_ = false;                        // by a set during the callback
-    bool told_of_end_ = false;   // of the input; a hang-up is then only news once it is complete
+    bool told_of_end_ = false;   // of the input; a hang-up is then reported again only if it breaks
     bool told_of_error_ = false; // that hid whether any input was left
     bool closed_ = false;
 };

@@ -34,13 +34,13 @@ WatchTable::Entry *WatchTable::find_by_key(std::uint64_t key) const {
     return watch != nullptr && watch->key == key ? watch : nullptr;
 }
 
-// A watch in the table has not ended, so it can be held.
-void WatchTable::deliver(const sys::Poller::Report &report, sys::Nanos collected_from) {
+// A watch in the table has not ended, so its owner still has a reference.
+void WatchTable::deliver(const sys::Poller::Event &event, sys::Nanos polled_from) {
     sys::Ref<EventSource> source;
     {
-        const Guard guard(lock_of(number_in(report.key())));
-        Entry *watch = find_by_key(report.key());
-        EventSource *due = watch != nullptr ? watch->accept(report.readiness(), collected_from) : nullptr;
+        const Guard guard(lock_of(number_in(event.key())));
+        Entry *watch = find_by_key(event.key());
+        EventSource *due = watch != nullptr ? watch->accept(event.readiness(), polled_from) : nullptr;
         if (due == nullptr) return;
         source = sys::Ref<EventSource>(*due);
     }

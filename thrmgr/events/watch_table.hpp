@@ -1,4 +1,4 @@
-// Finds the watch that a report is for. A report carries a number and a serial, not an address,
+// Finds the watch that an I/O event is for. An event carries a number and a serial, not an address,
 // since its watch may be gone by the time it is read.
 #pragma once
 
@@ -13,9 +13,9 @@ public:
     // A watch. The calls are made under its number's lock.
     class Entry {
     public:
-        // The source to post, if the report calls for a callback.
-        virtual EventSource *accept(sys::Readiness reported, sys::Nanos collected_from) = 0;
-        // Has the poller report the descriptor anew, if the watch is waiting for it.
+        // The source to post, if the event calls for a callback.
+        virtual EventSource *accept(sys::Readiness reported, sys::Nanos polled_from) = 0;
+        // Has the poller event the descriptor anew, if the watch is waiting for it.
         virtual void renew() = 0;
 
         std::uint64_t key = 0;
@@ -31,12 +31,12 @@ public:
 
     [[nodiscard]] bool is_empty() const { return count_.load() == 0; }
 
-    // The report was collected no earlier than `collected_from`.
-    void deliver(const sys::Poller::Report &report, sys::Nanos collected_from);
-    // Has the poller report a descriptor that a probe has found ready, if its watch is waiting.
+    // The event was polled no earlier than `polled_from`.
+    void deliver(const sys::Poller::Event &event, sys::Nanos polled_from);
+    // Has the poller event a descriptor that a probe has found ready, if its watch is waiting.
     void renew(std::uint64_t key) const;
 
-    // These require the number's lock. Entering throws std::bad_alloc.
+    // These require the number's lock. 
     [[nodiscard]] Entry *find(int fd) const;
     // False if there is no memory, which cannot be for a number that was entered before.
     bool enter(int fd, Entry *watch);

@@ -150,9 +150,9 @@ void close_queue(Engine &engine, JobQueue &queue) {
     wake_all_producers(engine.queues);
 }
 
-Whereabouts withdraw(Engine &engine, JobQueue &queue, Node &node, Withdrawal how) {
+NodeState withdraw(Engine &engine, JobQueue &queue, Node &node, Withdrawal how) {
     Queues &queues = engine.queues;
-    Whereabouts found = Whereabouts::neither;
+    NodeState found = NodeState::neither;
     bool has_follow_up = false;
     Deferred deferred;
     {
@@ -160,10 +160,10 @@ Whereabouts withdraw(Engine &engine, JobQueue &queue, Node &node, Withdrawal how
         const Guard head(queues.head_lock);
         if (how == Withdrawal::retire) node.retired = true;
         if (node.running) {
-            found = Whereabouts::running;
+            found = NodeState::running;
             if (how == Withdrawal::cancel) node.cancelled.store(true, std::memory_order_release);
         } else if (node.queued) {
-            found = Whereabouts::was_queued;
+            found = NodeState::was_queued;
         }
         if (node.queued) {
             if (queue.kind == JobQueue::Kind::strand) deferred.node = &node;

@@ -16,12 +16,12 @@ void close_pool(Engine &engine, Clients &clients, thrmgr_close_t mode);
 void close_queue(Engine &engine, JobQueue &queue);
 
 // Takes a node of a strand or a scheduler out, if it is queued.
-enum class Whereabouts : std::uint8_t { was_queued, running, neither };
+enum class NodeState : std::uint8_t { was_queued, running, neither };
 enum class Withdrawal : std::uint8_t {
     retire, // it is never queued again
     cancel, // if it is running, thrmgr_cancelled is true in it
 };
-Whereabouts withdraw(Engine &engine, JobQueue &queue, Node &node, Withdrawal how);
+NodeState withdraw(Engine &engine, JobQueue &queue, Node &node, Withdrawal how);
 
 // Takes out all of a scheduler's queued requests. None may be accepted meanwhile.
 void withdraw_all(Engine &engine, JobQueue &queue);

@@ -22,7 +22,7 @@ LaneWaits waits_of(const QueueTimes &times, Nanos now) {
 Pool::Pool(Settings &&given) : ListedPool(std::move(given), worker_thread_main) {}
 
 int Pool::create(Settings &&settings, Pool *&created) {
-    if (const int error = watch_forks()) return error;
+    if (const int error = install_fork_handlers()) return error;
     auto *pool = settings.out_of_memory ? nullptr : new Pool(std::move(settings));
     if (pool == nullptr) return ENOMEM;
     list_pool(*pool);

@@ -92,7 +92,7 @@ public:
     }
 
     void close(JobQueue &queue) { close_queue(*this, queue); }
-    Whereabouts withdraw(JobQueue &queue, Node &node, Withdrawal how) {
+    NodeState withdraw(JobQueue &queue, Node &node, Withdrawal how) {
         return thrmgr::withdraw(*this, queue, node, how);
     }
     void withdraw_all(JobQueue &queue) { thrmgr::withdraw_all(*this, queue); }

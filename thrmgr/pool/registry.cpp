@@ -25,7 +25,7 @@ void repair_after_fork() UNCHECKED_LOCKING {
 
 // Handlers that are installed during a fork, as by a host's handler that makes the first pool, miss
 // that fork. If this fails, the first pool or group tries again.
-[[gnu::constructor]] void watch_forks_from_the_start() {
+[[gnu::constructor]] void install_fork_handlers_at_load() {
     sys::repair_after_each_fork(repair_after_fork);
 }
 
@@ -43,7 +43,7 @@ void unlist_pool(ListedPool &pool) {
 }
 
 bool listed_pools(sys::Vector<sys::Ref<ListedPool>> &found) {
-    if (watch_forks() != 0) return false;
+    if (install_fork_handlers() != 0) return false;
     const Guard guard(list_mutex);
     for (ListedPool &pool : pools) {
         if (!found.push_back(sys::Ref<ListedPool>(pool))) return false;
@@ -51,7 +51,7 @@ bool listed_pools(sys::Vector<sys::Ref<ListedPool>> &found) {
     return true;
 }
 
-int watch_forks() {
+int install_fork_handlers() {
     sys::catch_up_with_fork();
     return sys::repair_after_each_fork(repair_after_fork);
 }

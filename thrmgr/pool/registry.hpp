@@ -26,6 +26,6 @@ void unlist_pool(ListedPool &pool);
 
 // Every call that makes a handle, or reads or sets what all pools share, calls this first.
 // Returns 0 or ENOMEM.
-int watch_forks();
+int install_fork_handlers();
 
 } // namespace thrmgr

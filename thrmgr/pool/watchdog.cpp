@@ -9,16 +9,16 @@
 namespace thrmgr {
 
 // Its thread and its Watchdog each have a reference.
-class Watchdog::Watch : public sys::RefCounted {
+class Watchdog::Monitor : public sys::RefCounted {
 public:
-    Watch(Engine &pool, Nanos limit, thrmgr_watchdog_fn report, void *arg)
+    Monitor(Engine &pool, Nanos limit, thrmgr_watchdog_fn report, void *arg)
         : pool_(pool), limit_(limit), report_(report), arg_(arg) {}
 
     bool start() {
         return thread_.start(thread_main, this, pool_->settings.config.stack_size) == 0;
     }
 
-    // Reports begin only now, so that one which replaces the watch finds it in place.
+    // Reports begin only now, so that one which replaces the monitor finds it in place.
     void arm() { advance(State::armed); }
 
     void stop(bool wait) {
@@ -38,9 +38,9 @@ private:
     }
 
     static void *thread_main(void *arg) {
-        auto *watch = static_cast<Watch *>(arg);
-        watch->patrol();
-        watch->release();
+        auto *monitor = static_cast<Monitor *>(arg);
+        monitor->patrol();
+        monitor->release();
         return nullptr;
     }
 
@@ -102,23 +102,23 @@ private:
 };
 
 int Watchdog::start(Nanos limit, thrmgr_watchdog_fn report, void *arg) {
-    auto *watch = new Watch(pool_, limit, report, arg);
-    if (watch == nullptr) return ENOMEM;
-    watch->retain();
-    if (!watch->start()) {
-        delete watch;
+    auto *monitor = new Monitor(pool_, limit, report, arg);
+    if (monitor == nullptr) return ENOMEM;
+    monitor->retain();
+    if (!monitor->start()) {
+        delete monitor;
         return kNoThread;
     }
-    const sys::Ref<Watch> reference(*watch); // another thread may replace it at once
-    retire(watch_.exchange(watch, std::memory_order_acq_rel), true);
-    watch->arm();
+    const sys::Ref<Monitor> reference(*monitor); // another thread may replace it at once
+    retire(monitor_.exchange(monitor, std::memory_order_acq_rel), true);
+    monitor->arm();
     return 0;
 }
 
-void Watchdog::retire(Watch *watch, bool wait) {
-    if (watch != nullptr) watch->stop(wait);
+void Watchdog::retire(Monitor *monitor, bool wait) {
+    if (monitor != nullptr) monitor->stop(wait);
 }
 
-void Watchdog::abandon_after_fork() { delete watch_.exchange(nullptr, std::memory_order_relaxed); }
+void Watchdog::abandon_after_fork() { delete monitor_.exchange(nullptr, std::memory_order_relaxed); }
 
 } // namespace thrmgr

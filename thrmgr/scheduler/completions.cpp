@@ -4,13 +4,13 @@
 
 namespace thrmgr {
 
-// The deliverer lowers the flag before it fetches, and the lock orders that with this look.
+// The deliverer lowers the flag before it fetches, and the lock orders that with this test.
 bool Completions::add(Request &request, Wakeups &wakeups) {
     const Guard guard(lock_);
-    const bool must_ring = is_descriptor_wanted_ && !any_waiting();
+    const bool must_signal = is_descriptor_wanted_ && !any_waiting();
     ended_.push_back(request);
     if (!flags.shows(kArrived)) wakeups.add(flags, kArrived);
-    return must_ring;
+    return must_signal;
 }
 
 std::size_t Completions::fetch() {
@@ -38,11 +38,11 @@ bool Completions::note_leftovers() {
     return is_descriptor_wanted_;
 }
 
-// Calls look one at a time, so the last of them leaves the descriptor right. It rings even if it has
-// rung before, since an edge-triggered loop has to hear of what a poll left behind.
+// Calls are serialised, so the last one leaves the descriptor right. It signals even if it is readable
+// already, since an edge-triggered loop has to hear of what a poll left behind.
 void Completions::update_descriptor() {
     {
-        const Guard in_order(doorbell_mutex_);
+        const Guard in_order(fd_mutex_);
         bool is_readable = false;
         {
             const Guard guard(lock_);
@@ -50,37 +50,37 @@ void Completions::update_descriptor() {
             is_readable = any_waiting();
         }
         if (is_readable) {
-            doorbell_.ring();
-        } else if (has_rung_) {
-            doorbell_.clear();
+            event_fd_.signal();
+        } else if (is_signalled_) {
+            event_fd_.clear();
         }
-        has_rung_ = is_readable;
+        is_signalled_ = is_readable;
     }
-    doorbell_.report_loss();
+    event_fd_.report_loss();
 }
 
 int Completions::descriptor() {
     int error = 0;
     bool is_new = false;
     {
-        const Guard in_order(doorbell_mutex_);
-        const bool was_open = doorbell_.fd() >= 0;
-        error = doorbell_.open(); // the host may have closed it
+        const Guard in_order(fd_mutex_);
+        const bool was_open = event_fd_.fd() >= 0;
+        error = event_fd_.open(); // the host may have closed it
         const Guard guard(lock_);
         is_new = !std::exchange(is_descriptor_wanted_, true) || !was_open;
     }
     if (is_new) update_descriptor();
     if (error != 0) errno = error;
-    return doorbell_.fd();
+    return event_fd_.fd();
 }
 
-// A worker may still be on its way to ring.
+// A worker may still be on its way to signal.
 void Completions::close_descriptor() {
     {
-        const Guard in_order(doorbell_mutex_);
+        const Guard in_order(fd_mutex_);
         is_closed_ = true;
     }
-    doorbell_.close();
+    event_fd_.close();
 }
 
 } // namespace thrmgr

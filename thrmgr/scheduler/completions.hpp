@@ -6,7 +6,7 @@
 #pragma once
 
 #include "scheduler/request_queue.hpp"
-#include "sys/doorbell.hpp"
+#include "sys/event_fd.hpp"
 #include "wait/waiter_list.hpp"
 
 namespace thrmgr {
@@ -17,7 +17,7 @@ public:
     static constexpr sys::FutexFlags::Flags kArrived = 4;
 
     // Returns 0 or eventfd's error.
-    int open() { return doorbell_.open(); }
+    int open() { return event_fd_.open(); }
 
     // ---- Any thread
 
@@ -40,14 +40,14 @@ public:
     bool note_leftovers();
     void close_descriptor();
     // The same in the child of a fork, where a thread that is gone may hold the locks.
-    void close_descriptor_after_fork() { doorbell_.close(); }
+    void close_descriptor_after_fork() { event_fd_.close(); }
 
     alignas(sys::kApart) sys::FutexFlags flags;
 
 private:
     bool any_waiting() const REQUIRES(lock_) { return deliverer_has_some_ || !ended_.empty(); }
 
-    sys::SpinLock lock_; // taken after the doorbell's mutex and the pool's locks
+    sys::SpinLock lock_; // taken after fd_mutex_ and the pool's locks
     NodeList ended_ GUARDED_BY(lock_);
     bool is_descriptor_wanted_ GUARDED_BY(lock_) = false;
     // May be true although `fetched_` is empty, but only until the deliverer's call ends.
@@ -56,11 +56,11 @@ private:
     alignas(sys::kApart) Atomic<bool> has_priorities_{false};
     RequestQueue fetched_; // the deliverer's own
 
-    // Held over the system call, so that rings and clears stay in order.
-    sys::Mutex doorbell_mutex_;
-    bool has_rung_ GUARDED_BY(doorbell_mutex_) = false;
-    bool is_closed_ GUARDED_BY(doorbell_mutex_) = false;
-    sys::Doorbell doorbell_;
+    // Held over the system call, so that signals and clears stay in order.
+    sys::Mutex fd_mutex_;
+    bool is_signalled_ GUARDED_BY(fd_mutex_) = false;
+    bool is_closed_ GUARDED_BY(fd_mutex_) = false;
+    sys::EventFd event_fd_;
 };
 
 } // namespace thrmgr

@@ -24,7 +24,7 @@ struct Request final : Node {
 
     // The RequestTable's.
     std::uint32_t position = 0;
-    std::uint32_t holds = 1;
+    std::uint32_t references = 1;
 };
 
 } // namespace thrmgr

@@ -21,18 +21,18 @@ Request *RequestTable::add(const thrmgr_request_t &given, std::uint64_t &id) {
     return request.release();
 }
 
-Request *RequestTable::find_and_hold(std::uint64_t id) {
+Request *RequestTable::find_and_retain(std::uint64_t id) {
     const Guard guard(lock_);
     const Entry *entry = std::ranges::lower_bound(entries_, id, {}, &Entry::id);
     if (entry == entries_.end() || entry->id != id || entry->request == nullptr) return nullptr;
-    ++entry->request->holds;
+    ++entry->request->references;
     return entry->request;
 }
 
-void RequestTable::drop_hold(Request &request) {
+void RequestTable::release(Request &request) {
     {
         const Guard guard(lock_);
-        if (--request.holds != 0) return;
+        if (--request.references != 0) return;
         entries_[request.position].request = nullptr;
         --count_;
         if (entries_.size() > std::max(kSmallTable, 4 * count_)) close_gaps();

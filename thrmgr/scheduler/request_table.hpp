@@ -9,13 +9,13 @@ namespace thrmgr {
 // Any thread may make any call. No other lock is taken under its own.
 class RequestTable {
 public:
-    // A request with one hold, and its id, which is never 0. Null if there is no memory.
+    // A request with one reference, and its id, which is never 0. Null if there is no memory.
     Request *add(const thrmgr_request_t &given, std::uint64_t &id);
 
-    // Adds a hold. Null if no request has that id now.
-    Request *find_and_hold(std::uint64_t id);
+    // Adds a reference. Null if no request has that id now.
+    Request *find_and_retain(std::uint64_t id);
     // The last one frees the request.
-    void drop_hold(Request &request);
+    void release(Request &request);
 
     // Makes thrmgr_cancelled true in the work of each.
     void cancel_all();

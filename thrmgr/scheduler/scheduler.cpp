@@ -79,24 +79,24 @@ int Scheduler::request(const thrmgr_request_t &given, sys::Deadline deadline, st
     const int result = pool_->submit(*this, *request, deadline);
     if (result == 0) return 0;
     id = 0;
-    table_.drop_hold(*request);
+    table_.release(*request);
     return result;
 }
 
 int Scheduler::cancel(std::uint64_t id) {
     const sys::Ref<Scheduler> self(*this); // the `done` that this brings about may destroy it
-    Request *request = table_.find_and_hold(id);
+    Request *request = table_.find_and_retain(id);
     if (request == nullptr) return ENOENT;
-    const Whereabouts found = pool_->withdraw(*this, *request, Withdrawal::cancel);
-    table_.drop_hold(*request);
-    return found == Whereabouts::was_queued ? 0 : found == Whereabouts::running ? EBUSY : ENOENT;
+    const NodeState found = pool_->withdraw(*this, *request, Withdrawal::cancel);
+    table_.release(*request);
+    return found == NodeState::was_queued ? 0 : found == NodeState::running ? EBUSY : ENOENT;
 }
 
 bool Scheduler::on_end(Node &node, bool has_run, Wakeups &wakeups) {
     auto &request = static_cast<Request &>(node);
     request.has_run = has_run;
-    const bool must_ring = completions_.add(request, wakeups);
-    return must_ring || (life_.load(std::memory_order_relaxed) != Life::owned && is_idle());
+    const bool must_signal = completions_.add(request, wakeups);
+    return must_signal || (life_.load(std::memory_order_relaxed) != Life::owned && is_idle());
 }
 
 void Scheduler::follow_up() {
@@ -112,7 +112,7 @@ bool Scheduler::deliver_one() {
     const auto done = request->done;
     void *arg = request->job.arg;
     const int status = request->has_run ? 0 : ECANCELED;
-    table_.drop_hold(*request);
+    table_.release(*request);
     // An exception ends the process, as in a job.
     if (done != nullptr) sys::call_terminating_on_exception(done, arg, status);
     return true;
@@ -123,8 +123,8 @@ int Scheduler::run() {
     const Delivery delivery(*this);
     if (!delivery.is_granted()) return EBUSY;
     sys::FutexFlags &flags = completions_.flags;
-    const Wait::Interruption news{&flags, Completions::kArrived | kStop};
-    const auto has_news = [&] { return flags.shows(news.any); };
+    const Wait::Interruption interruption{&flags, Completions::kArrived | kStop};
+    const auto is_interrupted = [&] { return flags.shows(interruption.any); };
     while (!flags.lower(kStop)) {
         if (deliver_one() || pool_->help(*this)) {
             if (is_stale()) return ESTALE;
@@ -133,10 +133,10 @@ int Scheduler::run() {
         flags.lower(Completions::kArrived);
         if (completions_.fetch() != 0) continue;
         if (table_.is_empty()) break;
-        if (spinner_.until(1, has_news)) continue;
-        if (const int error = pool_->wait_for(*this, {.interruption = news, .may_help = true}))
+        if (spinner_.until(1, is_interrupted)) continue;
+        if (const int error = pool_->wait_for(*this, {.interruption = interruption, .may_help = true}))
             return error;
-        if (!has_news()) break; // it is idle; the table holds only requests that wait for room
+        if (!is_interrupted()) break; // it is idle; the table holds only requests that wait for room
     }
     return 0;
 }

@@ -20,14 +20,14 @@
 
 namespace thrmgr::sys {
 
-static_assert(sizeof(Poller::Report) == sizeof(epoll_event));
+static_assert(sizeof(Poller::Event) == sizeof(epoll_event));
 static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLRDHUP == EPOLLRDHUP &&
               POLLHUP == EPOLLHUP && POLLERR == EPOLLERR);
 
 namespace {
 
-// How late an alarm is if its timerfd has been closed.
-constexpr Nanos kAlarmGrace = 20 * kMillisecond;
+// How late a deadline is reported if its timerfd has been closed.
+constexpr Nanos kDeadlineGrace = 20 * kMillisecond;
 
 // Setting a timerfd clears its count of expiries, so it is never read. A zero time disarms it.
 void set_timer(int fd, Nanos time) {
@@ -43,7 +43,7 @@ void prepare_for_unwinding() {
 #endif
 }
 
-int fetch(int epoll, std::span<Poller::Report> room, int timeout_ms) {
+int fetch(int epoll, std::span<Poller::Event> room, int timeout_ms) {
     auto *events = reinterpret_cast<epoll_event *>(room.data());
     const auto size = static_cast<int>(room.size());
     if (timeout_ms != 0) prepare_for_unwinding();
@@ -60,7 +60,7 @@ std::uint32_t events_of(Poller::Interest interest) {
 
 } // namespace
 
-Readiness Poller::Report::readiness() const {
+Readiness Poller::Event::readiness() const {
     const auto has = [this](std::uint32_t flags) { return (event_.events & flags) != 0; };
     return {.readable = has(EPOLLIN),
             .writable = has(EPOLLOUT),
@@ -71,41 +71,41 @@ Readiness Poller::Report::readiness() const {
 
 int Poller::open() {
     const Guard guard(mutex_);
-    alarm_time_.store(kNever);
+    deadline_.store(kNever);
     return open_missing();
 }
 
 int Poller::open_missing() {
     int error = is_open() ? 0 : epoll_.adopt(epoll_create1(EPOLL_CLOEXEC));
-    if (error == 0 && alarm_.last_number() < 0)
-        error = alarm_.adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+    if (error == 0 && timer_fd_.last_number() < 0)
+        error = timer_fd_.adopt(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
     if (error != 0) return error;
-    epoll_event event{.events = EPOLLIN, .data = {.u64 = kAlarmKey}};
-    if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, alarm_.get(), &event) == 0) return 0;
+    epoll_event event{.events = EPOLLIN, .data = {.u64 = kDeadlineKey}};
+    if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, timer_fd_.get(), &event) == 0) return 0;
     error = errno;
-    alarm_.close(); // so that the next try adds it
+    timer_fd_.close(); // so that the next try adds it
     return error;
 }
 
-// The alarm rings at once, so that its owner sets it anew.
+// The new timerfd fires at once, so that the events thread sets the deadline anew.
 int Poller::reopen() {
     notice_losses();
-    if (is_open() && alarm_.last_number() >= 0) return 0;
+    if (is_open() && timer_fd_.last_number() >= 0) return 0;
     const int error = open_missing();
-    if (error == 0) set_timer(alarm_.get(), 0);
+    if (error == 0) set_timer(timer_fd_.get(), 0);
     return error;
 }
 
 void Poller::notice_losses() {
     const bool epoll_lost = epoll_.forget_if_lost();
-    if (!alarm_.forget_if_lost() && !epoll_lost) return;
+    if (!timer_fd_.forget_if_lost() && !epoll_lost) return;
     lost_.store(true);
     if (sleeper_) pthread_cancel(*sleeper_);
     sleeper_.reset();
 }
 
 void Poller::close() {
-    for (Descriptor *descriptor : {&epoll_, &alarm_}) {
+    for (Descriptor *descriptor : {&epoll_, &timer_fd_}) {
         if (!descriptor->close()) lost_.store(true);
     }
 }
@@ -113,7 +113,7 @@ void Poller::close() {
 int Poller::control(int operation, int fd, std::uint64_t key, std::uint32_t events) const {
     const int epoll = epoll_.get();
     // A closed descriptor's number may be one of these by now.
-    if (epoll < 0 || fd == epoll || (fd == alarm_.last_number() && fd == alarm_.get()))
+    if (epoll < 0 || fd == epoll || (fd == timer_fd_.last_number() && fd == timer_fd_.get()))
         return EBADF;
     epoll_event event{.events = events, .data = {.u64 = key}};
     return epoll_ctl(epoll, operation, fd, &event) == 0 ? 0 : errno;
@@ -138,39 +138,39 @@ void Poller::silence(int fd, std::uint64_t key) const {
 void Poller::remove(int fd) const { control(EPOLL_CTL_DEL, fd, 0, 0); }
 
 // poll(2) fails for want of memory, or with more descriptors than RLIMIT_NOFILE.
-std::span<Poller::Report> Poller::probe(std::span<const Question> questions,
-                                        std::span<Report> room) {
-    std::array<pollfd, kMostQuestions> asked; // NOLINT(cppcoreguidelines-pro-type-member-init)
-    std::ranges::transform(questions, asked.begin(), [](const Question &question) {
-        return pollfd{question.fd, static_cast<short>(events_of(question.interest)), 0};
+std::span<Poller::Event> Poller::probe(std::span<const Request> requests,
+                                        std::span<Event> room) {
+    std::array<pollfd, kMaxRequests> asked; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::ranges::transform(requests, asked.begin(), [](const Request &request) {
+        return pollfd{request.fd, static_cast<short>(events_of(request.interest)), 0};
     });
     const NoCancel no_cancel;
-    const bool failed = !questions.empty() && poll(asked.data(), questions.size(), 0) < 0;
+    const bool failed = !requests.empty() && poll(asked.data(), requests.size(), 0) < 0;
     std::size_t count = 0;
-    for (std::size_t index = 0; index < questions.size(); ++index) {
+    for (std::size_t index = 0; index < requests.size(); ++index) {
         const auto events = static_cast<std::uint32_t>(asked[index].revents & ~POLLNVAL);
         if (events != 0 || failed)
-            room[count++].event_ = {.events = events, .data = {.u64 = questions[index].key}};
+            room[count++].event_ = {.events = events, .data = {.u64 = requests[index].key}};
     }
     return room.first(count);
 }
 
-void Poller::set_alarm(Nanos time) {
-    alarm_time_.store(time);
-    if (const int alarm = alarm_.get(); alarm >= 0) return set_timer(alarm, time);
+void Poller::set_deadline(Nanos time) {
+    deadline_.store(time);
+    if (const int timer = timer_fd_.get(); timer >= 0) return set_timer(timer, time);
     const Guard guard(mutex_);
     notice_losses();
-    if (const int alarm = alarm_.get(); alarm >= 0) set_timer(alarm, time); // it was just reopened
+    if (const int timer = timer_fd_.get(); timer >= 0) set_timer(timer, time); // it was just reopened
 }
 
 int Poller::wait_limit_ms(bool can_be_woken) const {
-    const Nanos time = can_be_woken ? alarm_time_.load() : 0;
+    const Nanos time = can_be_woken ? deadline_.load() : 0;
     if (time == kNever) return -1;
-    const Nanos limit = std::max<Nanos>(time - now(), 0) + kAlarmGrace;
+    const Nanos limit = std::max<Nanos>(time - now(), 0) + kDeadlineGrace;
     return static_cast<int>(std::min<Nanos>(limit / kMillisecond, INT_MAX));
 }
 
-std::span<Poller::Report> Poller::wait(std::span<Report> room, bool cancellable) {
+std::span<Poller::Event> Poller::wait(std::span<Event> room, bool cancellable) {
     const auto allow_cancel = [cancellable](bool allow) {
         if (cancellable)
             pthread_setcancelstate(allow ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, nullptr);
@@ -187,21 +187,21 @@ std::span<Poller::Report> Poller::wait(std::span<Report> room, bool cancellable)
         const Guard guard(mutex_);
         notice_losses();
         if (!is_open()) return {};
-        const bool has_alarm = alarm_.last_number() >= 0 || reopen() == 0;
+        const bool has_timer = timer_fd_.last_number() >= 0 || reopen() == 0;
         epoll = epoll_.last_number();
-        limit_ms = wait_limit_ms(cancellable && has_alarm);
+        limit_ms = wait_limit_ms(cancellable && has_timer);
         if (cancellable) sleeper_ = pthread_self();
     }
     allow_cancel(true);
     int count = fetch(epoll, room, limit_ms);
     allow_cancel(false);
-    if (count == 0) room[count++].event_ = {.events = EPOLLIN, .data = {.u64 = kAlarmKey}};
+    if (count == 0) room[count++].event_ = {.events = EPOLLIN, .data = {.u64 = kDeadlineKey}};
     const Guard guard(mutex_);
     sleeper_.reset();
     return room.first(static_cast<std::size_t>(std::max(count, 0)));
 }
 
-std::span<Poller::Report> Poller::look(std::span<Report> room) const {
+std::span<Poller::Event> Poller::poll_now(std::span<Event> room) const {
     const NoCancel no_cancel;
     const int epoll = epoll_.get();
     return room.first(static_cast<std::size_t>(epoll < 0 ? 0 : std::max(fetch(epoll, room, 0), 0)));

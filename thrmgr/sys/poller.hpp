@@ -1,8 +1,8 @@
-// Waiting for descriptors and for one alarm time: epoll and a timerfd.
+// Waiting for descriptors and for one deadline: epoll and a timerfd.
 //
 // The host may close either, and reuse its number, so each is checked before it is used. What was
 // added is then lost, and the next add opens a new instance. No descriptor can wake a thread that
-// sleeps in the old one: it has a time limit a little after the alarm, and whoever notices the loss
+// sleeps in the old one: it has a time limit a little after the deadline, and whoever notices the loss
 // before that cancels it.
 #pragma once
 
@@ -40,7 +40,7 @@ public:
         bool operator==(const Interest &) const = default;
     };
 
-    class Report {
+    class Event {
     public:
         [[nodiscard]] std::uint64_t key() const { return event_.data.u64; }
         [[nodiscard]] Readiness readiness() const;
@@ -50,7 +50,7 @@ public:
         epoll_event event_;
     };
 
-    static constexpr std::uint64_t kAlarmKey = UINT64_MAX;
+    static constexpr std::uint64_t kDeadlineKey = UINT64_MAX;
 
     // Each int result is 0 or the kernel's errno. Closing takes no lock.
     int open();
@@ -69,23 +69,23 @@ public:
     void silence(int fd, std::uint64_t key) const;
     void remove(int fd) const;
 
-    // Reports what the descriptors are now, whether or not that is news. `room` is no shorter than
-    // `questions`, which are at most kMostQuestions. One that cannot be asked is reported as blank.
-    struct Question {
+    // Reports what the descriptors are now, changed or not. `room` is no shorter than
+    // `requests`, which are at most kMaxRequests. One that cannot be asked is reported as blank.
+    struct Request {
         std::uint64_t key;
         int fd;
         Interest interest;
     };
-    static constexpr std::size_t kMostQuestions = 64;
-    static std::span<Report> probe(std::span<const Question> questions, std::span<Report> room);
+    static constexpr std::size_t kMaxRequests = 64;
+    static std::span<Event> probe(std::span<const Request> requests, std::span<Event> room);
 
-    // kAlarmKey is reported from this time on, until the alarm is set anew.
-    void set_alarm(Nanos time);
+    // kDeadlineKey is reported from this time on, until the deadline is set anew.
+    void set_deadline(Nanos time);
 
-    // Each returns the part of `room` that it has filled. Looking does not block. One thread may
+    // Each returns the part of `room` that it has filled. poll_now does not block. One thread may
     // wait, under run_with_restarts. One that is not cancellable wakes often instead.
-    std::span<Report> wait(std::span<Report> room, bool cancellable);
-    [[nodiscard]] std::span<Report> look(std::span<Report> room) const;
+    std::span<Event> wait(std::span<Event> room, bool cancellable);
+    [[nodiscard]] std::span<Event> poll_now(std::span<Event> room) const;
 
 private:
     int control(int operation, int fd, std::uint64_t key, std::uint32_t events) const;
@@ -95,8 +95,8 @@ private:
     [[nodiscard]] int wait_limit_ms(bool can_be_woken) const;
 
     Descriptor epoll_;
-    Descriptor alarm_;
-    Atomic<Nanos> alarm_time_{kNever};
+    Descriptor timer_fd_;
+    Atomic<Nanos> deadline_{kNever};
     Atomic<bool> lost_{false};
 
     Mutex mutex_; // no other lock is taken under it

@@ -1,4 +1,4 @@
-#include "sys/doorbell.hpp"
+#include "sys/event_fd.hpp"
 
 #include <sys/eventfd.h>
 
@@ -7,37 +7,37 @@
 
 namespace thrmgr::sys {
 
-int Doorbell::checked_fd() {
+int EventFd::checked_fd() {
     const int fd = fd_.get();
     if (fd < 0 && !fd_.close()) loss_to_report_.store(true);
     return fd;
 }
 
-int Doorbell::open() {
+int EventFd::open() {
     return checked_fd() >= 0 ? 0 : fd_.adopt(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 }
 
-void Doorbell::close() {
+void EventFd::close() {
     if (!fd_.close()) loss_to_report_.store(true);
     report_loss();
 }
 
-void Doorbell::report_loss() {
+void EventFd::report_loss() {
     if (loss_to_report_.load() && loss_to_report_.exchange(false))
         log(THRMGR_LOG_ERROR, "the program has closed a scheduler's descriptor");
 }
 
 // The write fails only if the count is at its limit, and the read only if it is 0. Either way the
 // descriptor is as the caller wants it.
-void Doorbell::ring() {
+void EventFd::signal() {
     const NoCancel no_cancel;
     if (const int fd = checked_fd(); fd >= 0) eventfd_write(fd, 1);
 }
 
-void Doorbell::clear() {
+void EventFd::clear() {
     const NoCancel no_cancel;
-    eventfd_t rings = 0;
-    if (const int fd = checked_fd(); fd >= 0) eventfd_read(fd, &rings);
+    eventfd_t count = 0;
+    if (const int fd = checked_fd(); fd >= 0) eventfd_read(fd, &count);
 }
 
 } // namespace thrmgr::sys
