@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -95,6 +96,10 @@ static void use_a_watch(thrmgr_strand_t *strand) {
 }
 
 int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout) {
+    /* The thread that takes over from a cancelled one accepts a profiler's signal too. */
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    EXPECT(!sigismember(&blocked, SIGPROF));
     if (timeout != 0) counter_add(&sleepers, 1);
     return epoll_pwait(epfd, events, maxevents, timeout, NULL);
 }

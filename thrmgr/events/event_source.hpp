@@ -18,7 +18,7 @@ public:
     sys::Links<EventSource> strand_links;
     bool is_in_strands_list = false;
 
-    bool has_ended = false; // guarded by the timer lock
+    bool has_ended = false; // guarded by the timer queue's lock
 };
 
 } // namespace thrmgr

@@ -1,5 +1,7 @@
 #include "events/io_driver.hpp"
 
+#include "sys/hooks.hpp"
+
 namespace thrmgr {
 
 namespace {
@@ -18,41 +20,83 @@ constexpr Nanos kDistantDeadline = 10 * sys::kMillisecond;
 
 } // namespace
 
-void IoDriver::interrupt_at(Nanos time) {
-    poller.set_deadline(time - sys::now() < kDistantDeadline ? time : 0);
+int IoDriver::open() {
+    const Guard guard(timer_fd_mutex_);
+    const int error = poller.open();
+    if (error != 0) poller.close();
+    return error == 0 || error == ENOMEM ? error : EMFILE;
+}
+
+void IoDriver::close() {
+    const Guard guard(timer_fd_mutex_);
+    poller.close();
+}
+
+void IoDriver::arm_deadline() {
+    const Guard guard(timer_fd_mutex_);
+    poller.set_deadline(deadline());
+}
+
+// A parked thread does not see the timerfd, and one in the poller does not see the flag.
+void IoDriver::interrupt() {
+    {
+        const Guard guard(timer_fd_mutex_);
+        const Nanos time = deadline();
+        poller.set_deadline(time - sys::now() < kDistantDeadline ? time : 0);
+    }
     wakeup_.raise();
+}
+
+void IoDriver::report_loss() {
+    if (!poller.take_loss()) return;
+    sys::log(THRMGR_LOG_ERROR,
+             "the program has closed descriptors of a pool's events thread: "
+             "its timers carry on, but earlier watches may report nothing more");
+}
+
+void IoDriver::run_until_deadline(bool cancellable) {
+    for (bool is_due = false; !is_due;) {
+        report_loss();
+        if (worker_polled_.exchange(false, std::memory_order_relaxed)) {
+            probes.set_open(true);
+            wakeup_.park_until(std::min(sys::now() + kShortPark, deadline()));
+        } else if (!park_if_no_watches()) {
+            is_due = wait_for_events(cancellable);
+            continue;
+        }
+        is_due = deadline() <= sys::now();
+    }
 }
 
 void IoDriver::announce_watch() {
     if (is_parked_.load()) wakeup_.raise();
 }
 
-bool IoDriver::park_if_no_watches(Nanos deadline) {
+bool IoDriver::park_if_no_watches() {
     const auto has_watches = [this] { return !watches.is_empty() && poller.is_open(); };
     if (has_watches()) return false;
     probes.set_open(false);
     is_parked_.store(true);
-    if (!has_watches()) wakeup_.park_until(deadline);
+    if (!has_watches()) wakeup_.park_until(deadline());
     is_parked_.store(false);
     return true;
 }
 
-void IoDriver::park_briefly(Nanos deadline) {
-    probes.set_open(true);
-    wakeup_.park_until(std::min(sys::now() + kShortPark, deadline));
-}
-
 bool IoDriver::wait_for_events(bool cancellable) {
     probes.set_open(false);
-    const auto has_worker_polled = [this] { return worker_polled_.load(std::memory_order_relaxed); };
+    const auto has_worker_polled = [this] {
+        return worker_polled_.load(std::memory_order_relaxed);
+    };
     if (may_busy_poll()) {
         sys::yield();
-        const PollResult result =
-            busy_poll([&](PollResult found) { return found.is_deadline_due || has_worker_polled(); });
-        if (result.events != 0 || result.is_deadline_due || has_worker_polled()) return result.is_deadline_due;
+        const PollResult result = busy_poll(
+            [&](PollResult found) { return found.is_deadline_due || has_worker_polled(); });
+        if (result.events != 0 || result.is_deadline_due || has_worker_polled())
+            return result.is_deadline_due;
     }
     const Nanos since = sys::now();
-    const PollResult result = poll_once(cancellable ? Blocking::cancellably : Blocking::uncancellably);
+    const PollResult result =
+        poll_once(cancellable ? Blocking::cancellably : Blocking::uncancellably);
     // Busy polling begins only where it would have paid.
     if (sys::now() - since < result.events * kBudgetPerEvent) account(result, 0);
     return result.is_deadline_due;
@@ -113,9 +157,10 @@ IoDriver::PollResult IoDriver::busy_poll(Done done) {
 }
 
 void IoDriver::account(PollResult result, Nanos spent) {
-    const Nanos left = std::max<Nanos>(0, busy_poll_budget_.load(std::memory_order_relaxed) - spent);
+    const Nanos left =
+        std::max<Nanos>(0, busy_poll_budget_.load(std::memory_order_relaxed) - spent);
     busy_poll_budget_.store(std::min(left + result.events * kBudgetPerEvent, kMaxBudget),
-                     std::memory_order_relaxed);
+                            std::memory_order_relaxed);
 }
 
 } // namespace thrmgr

@@ -13,28 +13,32 @@
 
 #include "events/probes.hpp"
 #include "events/watch_table.hpp"
+#include "pool/pool.hpp"
 #include "sys/futex_flags.hpp"
 #include "sys/poller.hpp"
-#include "workers/arrivals.hpp"
 
 namespace thrmgr {
 
 class IoDriver {
 public:
-    // ---- The events thread
+    // Opening returns 0, ENOMEM or EMFILE.
+    int open();
+    void close();
 
-    // Whether a worker has polled since the last call, so that the thread may park briefly.
-    bool take_worker_polled() { return worker_polled_.exchange(false, std::memory_order_relaxed); }
-    void park_briefly(Nanos deadline);
-    // With no watches, parks until the deadline or an interrupt, and returns true.
-    bool park_if_no_watches(Nanos deadline);
-    // Returns after some events, a worker's poll or the deadline. True if the deadline has passed.
-    bool wait_for_events(bool cancellable);
+    // For the events thread. It may return before the deadline.
+    void run_until_deadline(bool cancellable);
 
-    // ---- Other threads
+    // One thread at a time may store a deadline, which makes no system call. Afterwards the events
+    // thread calls arm_deadline, and any other thread calls interrupt. Those use the latest value,
+    // so their order does not matter.
+    void store_deadline(Nanos time) { deadline_.store(time, std::memory_order_relaxed); }
+    [[nodiscard]] Nanos deadline() const { return deadline_.load(std::memory_order_relaxed); }
+    void arm_deadline();
+    void interrupt();
 
-    // Brings the deadline forward. A parked thread is woken, since it does not see the timerfd.
-    void interrupt_at(Nanos time);
+    // Logs, once, that the host has closed the poller's descriptors. Call it with no lock held.
+    void report_loss();
+
     // Call it after adding a watch to the table.
     void announce_watch();
     // For one worker at a time.
@@ -50,20 +54,29 @@ private:
         bool is_deadline_due = false;
     };
 
+    // With no watches, parks until the deadline or an interrupt, and returns true.
+    bool park_if_no_watches();
+    // Returns after some events, a worker's poll or the deadline. True if the timerfd has fired.
+    bool wait_for_events(bool cancellable);
+
     enum class Blocking { no, cancellably, uncancellably };
     PollResult poll_once(Blocking blocking);
     template <typename Done>
     PollResult busy_poll(Done done);
     void account(PollResult result, Nanos spent);
-    [[nodiscard]] bool may_busy_poll() const { return busy_poll_budget_.load(std::memory_order_relaxed) > 0; }
+    [[nodiscard]] bool may_busy_poll() const {
+        return busy_poll_budget_.load(std::memory_order_relaxed) > 0;
+    }
 
-    sys::FutexFlags wakeup_; // unparks the events thread
+    Atomic<Nanos> deadline_{sys::kNever};
+    sys::Mutex timer_fd_mutex_; // held to open, set or close the poller's timerfd
+    sys::FutexFlags wakeup_;    // unparks the events thread
 
     // Set before the thread looks for watches, and read after one is entered.
     Atomic<bool> is_parked_{false};
 
     // Hints.
-    Atomic<Nanos> busy_poll_budget_{0};   // for how long a thread may poll rather than sleep
+    Atomic<Nanos> busy_poll_budget_{0}; // for how long a thread may poll rather than sleep
     Atomic<bool> worker_polled_{false}; // since the latest short park began
 };
 

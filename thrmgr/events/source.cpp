@@ -18,14 +18,13 @@ int Source::attach(Nanos due) {
     int error = strand_->is_shut_down() ? ESHUTDOWN : 0;
     if (error == 0) {
         reactor_ = Reactor::of(strand_->pool());
-        error = reactor_ != nullptr ? reactor_->add_source() : ENOMEM;
+        error = reactor_ != nullptr ? reactor_->thread.add_source() : ENOMEM;
     }
-    if (error == 0 && (error = strand_->attach(*this)) != 0) reactor_->remove_source(*this);
+    if (error == 0 && (error = strand_->attach(*this)) != 0) leave_reactor();
     if (error != 0) {
         release();
     } else if (due != sys::kNever) {
-        const Guard guard(reactor_->timer_lock);
-        if (!has_ended) reactor_->schedule(*this, due);
+        TimerQueue::Locked(reactor_->timers).schedule(*this, due);
     }
     return error;
 }
@@ -40,14 +39,18 @@ int Source::try_post() {
 void Source::post() {
     if (try_post() == 0) return;
     const Nanos time = sys::now() + kRetryAfter;
-    const Guard guard(reactor_->timer_lock);
+    TimerQueue::Locked timers(reactor_->timers);
     // If it is scheduled already, a later call of set has done that, and so cancelled this post.
-    if (!has_ended && !is_set()) reactor_->schedule(*this, time);
+    if (!is_set()) timers.schedule(*this, time);
+}
+
+void Source::leave_reactor() {
+    if (reactor_->timers.end(*this)) reactor_->thread.remove_source();
 }
 
 NodeState Source::end_and_locate() {
     on_end();
-    reactor_->remove_source(*this);
+    leave_reactor();
     return strand_->pool().withdraw(*strand_, callback_, Withdrawal::retire);
 }
 

@@ -17,8 +17,8 @@ public:
     // If there is no worker to be had, the events thread tries again until there is.
     void post() final;
 
-    // Ends the source and gives up the owner's reference. Returns 0 once the callback is not running
-    // or is the caller, or EDEADLK.
+    // Ends the source and gives up the owner's reference. Returns 0 once the callback is not
+    // running or is the caller, or EDEADLK.
     int destroy() { return is_stale() ? 0 : detach(true); }
 
 protected:
@@ -51,6 +51,7 @@ protected:
 private:
     void end() final { end_and_locate(); }
     NodeState end_and_locate();
+    void leave_reactor();
 };
 
 } // namespace thrmgr

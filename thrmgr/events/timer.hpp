@@ -17,7 +17,8 @@ public:
     int set(int delay_ms, int period_ms);
 
 protected:
-    Timer(Strand &strand, Node::Kind kind, thrmgr_fn run, void *arg, Nanos due = sys::kNever, Nanos period = 0)
+    Timer(Strand &strand, Node::Kind kind, thrmgr_fn run, void *arg, Nanos due = sys::kNever,
+          Nanos period = 0)
         : Source(strand, kind), run_(run), arg_(arg), due_(due), period_(period) {}
 
     // Makes the timer due now without the events thread, for the caller to post.
@@ -33,8 +34,8 @@ private:
     void dispatch() override;
 
     // Until the end, a time other than kNever is either scheduled or posted.
-    Nanos due_ GUARDED_BY(reactor_->timer_lock);
-    Nanos period_ GUARDED_BY(reactor_->timer_lock);
+    Nanos due_ GUARDED_BY(reactor_->timers.lock);
+    Nanos period_ GUARDED_BY(reactor_->timers.lock);
 };
 
 } // namespace thrmgr

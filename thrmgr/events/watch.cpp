@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include "events/reactor.hpp"
 #include "sys/input.hpp"
 #include "sys/scope_exit.hpp"
 
@@ -92,8 +91,8 @@ void Watch::renew() {
     if (!busy_ && events_ != 0) arm();
 }
 
-// Whether an I/O event calls for a callback. One that is ignored is not lost: a busy watch looks for
-// itself after its callback, and a paused one is armed when it is set.
+// Whether an I/O event calls for a callback. One that is ignored is not lost: a busy watch looks
+// for itself after its callback, and a paused one is armed when it is set.
 bool Watch::calls_for_callback(sys::Readiness reported, Nanos polled_from) {
     if (busy_ || events_ == 0) {
         // The first is often just the answer to what the running callback has sent.

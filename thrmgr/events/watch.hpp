@@ -66,8 +66,8 @@ private:
     sys::Readiness readiness_;
     std::optional<sys::Poller::Interest> armed_for_; // none while it is silenced
     Nanos returned_at_ = 0;                          // when the latest callback did
-    bool ignored_event_ = false;                    // since it was last armed or called
-    const RunningJob *calling_ = nullptr;             // the callback's, while it runs
+    bool ignored_event_ = false;                     // since it was last armed or called
+    const RunningJob *calling_ = nullptr;            // the callback's, while it runs
     bool busy_ = false;                              // from an I/O event until its dispatch ends
     bool overridden_ = false;                        // by a set during the callback
     bool told_of_end_ = false;   // of the input; a hang-up is then reported again only if it breaks

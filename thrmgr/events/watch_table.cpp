@@ -40,7 +40,8 @@ void WatchTable::deliver(const sys::Poller::Event &event, sys::Nanos polled_from
     {
         const Guard guard(lock_of(number_in(event.key())));
         Entry *watch = find_by_key(event.key());
-        EventSource *due = watch != nullptr ? watch->accept(event.readiness(), polled_from) : nullptr;
+        EventSource *due =
+            watch != nullptr ? watch->accept(event.readiness(), polled_from) : nullptr;
         if (due == nullptr) return;
         source = sys::Ref<EventSource>(*due);
     }

@@ -36,7 +36,7 @@ public:
     // Has the poller event a descriptor that a probe has found ready, if its watch is waiting.
     void renew(std::uint64_t key) const;
 
-    // These require the number's lock. 
+    // These require the number's lock.
     [[nodiscard]] Entry *find(int fd) const;
     // False if there is no memory, which cannot be for a number that was entered before.
     bool enter(int fd, Entry *watch);

@@ -15,8 +15,8 @@ public:
     EventFd(const EventFd &) = delete;
     EventFd &operator=(const EventFd &) = delete;
 
-    // One thread at a time may open, signal or clear. Opening does nothing if it is open, and returns
-    // 0 or eventfd's error.
+    // One thread at a time may open, signal or clear. Opening does nothing if it is open, and
+    // returns 0 or eventfd's error.
     int open();
     // Each signal is a new edge for epoll, even if the descriptor is readable already.
     void signal();

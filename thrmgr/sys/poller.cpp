@@ -138,8 +138,7 @@ void Poller::silence(int fd, std::uint64_t key) const {
 void Poller::remove(int fd) const { control(EPOLL_CTL_DEL, fd, 0, 0); }
 
 // poll(2) fails for want of memory, or with more descriptors than RLIMIT_NOFILE.
-std::span<Poller::Event> Poller::probe(std::span<const Request> requests,
-                                        std::span<Event> room) {
+std::span<Poller::Event> Poller::probe(std::span<const Request> requests, std::span<Event> room) {
     std::array<pollfd, kMaxRequests> asked; // NOLINT(cppcoreguidelines-pro-type-member-init)
     std::ranges::transform(requests, asked.begin(), [](const Request &request) {
         return pollfd{request.fd, static_cast<short>(events_of(request.interest)), 0};
@@ -160,7 +159,8 @@ void Poller::set_deadline(Nanos time) {
     if (const int timer = timer_fd_.get(); timer >= 0) return set_timer(timer, time);
     const Guard guard(mutex_);
     notice_losses();
-    if (const int timer = timer_fd_.get(); timer >= 0) set_timer(timer, time); // it was just reopened
+    if (const int timer = timer_fd_.get(); timer >= 0)
+        set_timer(timer, time); // it was just reopened
 }
 
 int Poller::wait_limit_ms(bool can_be_woken) const {

@@ -2,8 +2,8 @@
 //
 // The host may close either, and reuse its number, so each is checked before it is used. What was
 // added is then lost, and the next add opens a new instance. No descriptor can wake a thread that
-// sleeps in the old one: it has a time limit a little after the deadline, and whoever notices the loss
-// before that cancels it.
+// sleeps in the old one: it has a time limit a little after the deadline, and whoever notices the
+// loss before that cancels it.
 #pragma once
 
 #include <sys/epoll.h>
