@@ -24,7 +24,10 @@ public:
     ~Delivery() {
         if (!is_granted_ || scheduler_->is_stale()) return; // a `done` may have forked
         const bool must_update = scheduler_->completions_.note_leftovers();
-        while (!give_up_role()) scheduler_->deliver_last();
+        while (!give_up_role()) {
+            scheduler_->deliver_last();
+            if (scheduler_->is_stale()) return;
+        }
         // The role is free by now, so a poll that was turned away hears of what is left.
         if (must_update) scheduler_->completions_.update_descriptor();
     }
@@ -66,8 +69,9 @@ int Scheduler::create(Pool &pool, Scheduler *&created) {
     return 0;
 }
 
+// After a `done` has forked, the pool's list is the child's own, and this scheduler is not in it.
 Scheduler::~Scheduler() {
-    if (is_attached_) pool_->detach(*this);
+    if (is_attached_ && !is_stale()) pool_->detach(*this);
 }
 
 // The id is stored first: once the request is accepted, its `done` may free the place it goes to.
