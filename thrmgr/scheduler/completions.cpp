@@ -7,7 +7,7 @@ namespace thrmgr {
 // The deliverer lowers the flag before it fetches, and the lock orders that with this test.
 bool Completions::add(Request &request, Wakeups &wakeups) {
     const Guard guard(lock_);
-    const bool must_signal = is_descriptor_wanted_ && !any_waiting();
+    const bool must_signal = is_descriptor_wanted_.load() && !any_waiting();
     ended_.push_back(request);
     if (!flags.shows(kArrived)) wakeups.add(flags, kArrived);
     return must_signal;
@@ -32,21 +32,21 @@ Request *Completions::pop() {
     return request;
 }
 
-bool Completions::note_leftovers() {
+void Completions::note_leftovers() {
     const Guard guard(lock_);
     deliverer_has_some_ = !fetched_.empty();
-    return is_descriptor_wanted_;
 }
 
 // Calls are serialised, so the last one leaves the descriptor right. It signals even if it is readable
 // already, since an edge-triggered loop has to hear of what a poll left behind.
 void Completions::update_descriptor() {
+    if (!is_descriptor_wanted_.load()) return;
     {
         const Guard in_order(fd_mutex_);
+        if (is_closed_) return;
         bool is_readable = false;
         {
             const Guard guard(lock_);
-            if (is_closed_ || !is_descriptor_wanted_) return;
             is_readable = any_waiting();
         }
         if (is_readable) {
@@ -66,8 +66,7 @@ int Completions::descriptor() {
         const Guard in_order(fd_mutex_);
         const bool was_open = event_fd_.fd() >= 0;
         error = event_fd_.open(); // the host may have closed it
-        const Guard guard(lock_);
-        is_new = !std::exchange(is_descriptor_wanted_, true) || !was_open;
+        is_new = !is_descriptor_wanted_.exchange(true) || !was_open;
     }
     if (is_new) update_descriptor();
     if (error != 0) errno = error;

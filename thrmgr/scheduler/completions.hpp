@@ -36,8 +36,8 @@ public:
     std::size_t fetch();
     // Null if none waits.
     Request *pop();
-    // For the end of each call that delivers. True if update_descriptor is to be called.
-    bool note_leftovers();
+    // For the end of each call that delivers, which then calls update_descriptor.
+    void note_leftovers();
     void close_descriptor();
     // The same in the child of a fork, where a thread that is gone may hold the locks.
     void close_descriptor_after_fork() { event_fd_.close(); }
@@ -49,7 +49,8 @@ private:
 
     sys::SpinLock lock_; // taken after fd_mutex_ and the pool's locks
     NodeList ended_ GUARDED_BY(lock_);
-    bool is_descriptor_wanted_ GUARDED_BY(lock_) = false;
+    // Whoever sets it takes the lock afterwards, so an add that misses it is seen then.
+    Atomic<bool> is_descriptor_wanted_{false};
     // May be true although `fetched_` is empty, but only until the deliverer's call ends.
     bool deliverer_has_some_ GUARDED_BY(lock_) = false;
 

@@ -23,13 +23,13 @@ public:
 
     ~Delivery() {
         if (!is_granted_ || scheduler_->is_stale()) return; // a `done` may have forked
-        const bool must_update = scheduler_->completions_.note_leftovers();
+        scheduler_->completions_.note_leftovers();
         while (!give_up_role()) {
             scheduler_->deliver_last();
             if (scheduler_->is_stale()) return;
         }
         // The role is free by now, so a poll that was turned away hears of what is left.
-        if (must_update) scheduler_->completions_.update_descriptor();
+        scheduler_->completions_.update_descriptor();
     }
 
     Delivery(const Delivery &) = delete;
