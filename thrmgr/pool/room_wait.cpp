@@ -82,6 +82,9 @@ int RoomWait::look(Nanos &poll_again) {
         is_behind_others_ = !place.is_first();
     }
     if (is_clear) return 0;
+    // A worker further back may have gone to sleep because there was room, which a newcomer took.
+    if (!can_help_ && !submission_.is_job() && !is_behind_others_)
+        wake_helpers_of(*submission_.queue, wakeups);
     const bool can_run_event = can_help_ && !submission_.is_job() && !has_room(bounds_) &&
                                queues_.dispatcher.may_start(*submission_.queue) &&
                                engine_.caller_may_help();
