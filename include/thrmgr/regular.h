@@ -2,8 +2,9 @@
  * @file regular.h
  * @brief Regular jobs: a start hook, rounds of work, and a stop hook.
  *
- * The callbacks of a regular job run one at a time, and each sees the writes of the one before. The
- * job holds no worker between rounds, and thrmgr_drain() does not wait for it. Closing the pool
+ * The callbacks of a regular job run one at a time, and each sees the writes of the one before.
+ * They take turns with the pool's lanes, as a strand's events do. The job holds no worker between
+ * rounds, and thrmgr_drain() does not wait for it. Closing the pool
  * ends it as thrmgr_regular_stop() does, but leaves the handle for that call to free.
  */
 #ifndef THRMGR_REGULAR_H

@@ -29,7 +29,7 @@ typedef struct thrmgr_request {
     void (*done)(void *arg, int status);
     void *arg;        /**< Passed to `work` and `done`. May be NULL. */
     const char *name; /**< For statistics. Must last until `work` or `done` starts. May be NULL. */
-    int priority;     /**< Higher ones start first and complete first; equals keep their order. */
+    int priority;     /**< Higher ones start first, and are delivered first. */
     unsigned flags;   /**< Must be 0. */
 } thrmgr_request_t;
 
@@ -45,9 +45,10 @@ THRMGR_API int thrmgr_scheduler_create(threadpool_t *pool, thrmgr_scheduler_t **
 /**
  * @brief Makes a request, and blocks while the pool is full, as thrmgr_submit() does.
  *
- * Until its work ends, a request counts as one job of the pool's single lane. Priority orders the
- * requests of one scheduler, and takes no turn from the pool's other jobs. Closing the pool with
- * THRMGR_DISCARD cancels the queued requests.
+ * Until its work ends, a request counts as one job of the pool's single lane, with which the
+ * scheduler takes turns. Priority orders the requests of one scheduler, and wins it no extra turn.
+ * Requests of equal priority start in order, and complete in the order in which their work ends.
+ * Closing the pool with THRMGR_DISCARD cancels the queued requests.
  * @param scheduler The scheduler.
  * @param request The request.
  * @param timeout_ms How long to wait for room.
@@ -64,7 +65,7 @@ THRMGR_API THRMGR_MUST_CHECK int thrmgr_scheduler_request(thrmgr_scheduler_t *sc
  * @brief Cancels a request, without blocking and without calling its `done`.
  * @param scheduler The scheduler.
  * @param id The request's id.
- * @return 0 if it was queued: its place in the pool is free, and `done` will get `ECANCELED`.
+ * @return 0 if it was queued: its slot in the pool is free, and `done` will get `ECANCELED`.
  * `EBUSY` if its work is running, for which thrmgr_cancelled() is now true. `ENOENT` if the work
  * has ended or was cancelled before. Else `EINVAL` or `ESTALE`.
  */

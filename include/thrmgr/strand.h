@@ -4,7 +4,8 @@
  *
  * Each event sees the writes of the one before, so state that only one strand touches needs no
  * lock. An idle strand holds no thread. Events have a bound of their own: they do not count toward
- * the `queue_max` or the counters of the pool, and a full pool does not hold them up.
+ * the `queue_max` or the counters of the pool, and a full pool does not hold them up. Strands take
+ * turns with one another and with the pool's lanes, so an event does not wait for queued jobs.
  *
  * A strand may outlive its pool, and then answers `ESHUTDOWN`. In the child of a fork, one that was
  * made before it answers `ESTALE`, runs nothing, and is safe to release.
@@ -46,14 +47,15 @@ THRMGR_API int thrmgr_strand_create(threadpool_t *pool, const thrmgr_strand_conf
  * @brief Queues an event, and blocks while the strand is full.
  *
  * Blocked producers enter in order of arrival. Once there is room, each waits at most about 1 ms
- * for itself and for each one ahead of it. While exclusive mode is pending, a job of the pool that
- * waits without a time limit runs the strand's oldest event itself.
+ * for itself and for each one ahead of it. A job or an event of the pool that waits without a time
+ * limit runs the strand's oldest event itself if the strand is not running, and may so pass
+ * producers in line. It must hold no lock that the strand's events need.
  * @param strand The strand.
  * @param event The event, which is copied. Its `group` must be NULL, and its `lane` has no effect.
  * @param timeout_ms How long to wait for room.
  * @return 0 if the event is accepted; else `EINVAL`, `EAGAIN`, `ETIMEDOUT`, `ESHUTDOWN`, `ESTALE`,
- * `ENOMEM` (also when no worker is alive and none can start), or `EDEADLK` if no worker could make
- * room, as when the caller is one of the strand's own events.
+ * `ENOMEM` (also when no worker is alive and none can start), or `EDEADLK` if making room
+ * depends on the caller's return, as when the caller is one of the strand's own events.
  */
 THRMGR_API THRMGR_MUST_CHECK int thrmgr_strand_submit(thrmgr_strand_t *strand,
                                                       const thrmgr_job_t *event, int timeout_ms);
