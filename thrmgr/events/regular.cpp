@@ -55,7 +55,8 @@ int Regular::stop() {
 }
 
 void Regular::on_end() {
-    for (Node *node : {&callback_, &handler_}) node->cancelled.store(true, std::memory_order_release);
+    for (Node *node : {&callback_, &handler_})
+        node->cancelled.store(true, std::memory_order_release);
 }
 
 // False if the job was refused.

@@ -37,8 +37,8 @@ void Completions::note_leftovers() {
     deliverer_has_some_ = !fetched_.empty();
 }
 
-// Calls are serialised, so the last one leaves the descriptor right. It signals even if it is readable
-// already, since an edge-triggered loop has to hear of what a poll left behind.
+// Calls are serialised, so the last one leaves the descriptor right. It signals even if it is
+// readable already, since an edge-triggered loop has to hear of what a poll left behind.
 void Completions::update_descriptor() {
     if (!is_descriptor_wanted_.load()) return;
     {

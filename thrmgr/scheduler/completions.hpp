@@ -23,7 +23,8 @@ public:
 
     // Before a request with a priority can end.
     void expect_priorities() { has_priorities_.store(true, std::memory_order_relaxed); }
-    // It may be called under the pool's locks. True if update_descriptor is to be called after them.
+    // It may be called under the pool's locks. True if update_descriptor is to be called after
+    // them.
     bool add(Request &request, Wakeups &wakeups);
     // Makes the descriptor readable if completions wait, and unreadable if none does.
     void update_descriptor();

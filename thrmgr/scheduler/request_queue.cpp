@@ -9,7 +9,8 @@ namespace {
 Request *as_request(Node *node) { return static_cast<Request *>(node); }
 
 bool goes_before(const Request &one, const Request &other) {
-    return one.priority != other.priority ? one.priority > other.priority : one.arrival < other.arrival;
+    return one.priority != other.priority ? one.priority > other.priority
+                                          : one.arrival < other.arrival;
 }
 
 // Joins two heaps, of which either may be empty. The links of the result's root are left unset.
@@ -48,7 +49,8 @@ void RequestQueue::push(Request &request) {
     ++size_;
     request.arrival = ++arrivals_;
     request.first_child = nullptr;
-    request.is_in_heap = !in_order_.empty() && request.priority > as_request(in_order_.back())->priority;
+    request.is_in_heap =
+        !in_order_.empty() && request.priority > as_request(in_order_.back())->priority;
     if (request.is_in_heap) {
         heap_ = meld(heap_, &request);
     } else {

@@ -14,7 +14,8 @@ Request *RequestTable::add(const thrmgr_request_t &given, std::uint64_t &id) {
     std::unique_ptr<Request> request(new Request(given));
     if (!request) return nullptr;
     const Guard guard(lock_);
-    if (entries_.size() == UINT32_MAX || !entries_.push_back({last_id_ + 1, request.get()})) return nullptr;
+    if (entries_.size() == UINT32_MAX || !entries_.push_back({last_id_ + 1, request.get()}))
+        return nullptr;
     request->position = static_cast<std::uint32_t>(entries_.size() - 1);
     ++count_;
     id = ++last_id_;
@@ -42,7 +43,8 @@ void RequestTable::release(Request &request) {
 
 void RequestTable::close_gaps() {
     sys::Vector<Entry> smaller;
-    const bool shrinks = entries_.capacity() > 4 * std::max(kSmallTable, count_) && smaller.resize(count_);
+    const bool shrinks =
+        entries_.capacity() > 4 * std::max(kSmallTable, count_) && smaller.resize(count_);
     sys::Vector<Entry> &kept = shrinks ? smaller : entries_;
     std::uint32_t position = 0;
     for (const Entry &entry : entries_) {
@@ -57,7 +59,8 @@ void RequestTable::close_gaps() {
 void RequestTable::cancel_all() {
     const Guard guard(lock_);
     for (const Entry &entry : entries_) {
-        if (entry.request != nullptr) entry.request->cancelled.store(true, std::memory_order_release);
+        if (entry.request != nullptr)
+            entry.request->cancelled.store(true, std::memory_order_release);
     }
 }
 

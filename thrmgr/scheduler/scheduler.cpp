@@ -138,9 +138,11 @@ int Scheduler::run() {
         if (completions_.fetch() != 0) continue;
         if (table_.is_empty()) break;
         if (spinner_.until(1, is_interrupted)) continue;
-        if (const int error = pool_->wait_for(*this, {.interruption = interruption, .may_help = true}))
+        if (const int error =
+                pool_->wait_for(*this, {.interruption = interruption, .may_help = true}))
             return error;
-        if (!is_interrupted()) break; // it is idle; the table holds only requests that wait for room
+        if (!is_interrupted())
+            break; // it is idle; the table holds only requests that wait for room
     }
     return 0;
 }

@@ -3,9 +3,9 @@
 // A request ends under the same hold of the pool's head lock that frees its slot. So by the time of
 // its `done` the slot is free, and once the queue is idle every request is among the completions.
 //
-// An owner that cannot wait leaves the scheduler an orphan. Once that is idle, the deliverer ends it
-// on the way out. The last job and the owner each try to become the deliverer, and the role is given
-// up under a lock, so one of the three sees the end.
+// An owner that cannot wait leaves the scheduler an orphan. Once that is idle, the deliverer ends
+// it on the way out. The last job and the owner each try to become the deliverer, and the role is
+// given up under a lock, so one of the three sees the end.
 #pragma once
 
 #include "pool/pool.hpp"
