@@ -15,8 +15,9 @@ int explain(const char *call, int error) {
     if (error == kWrongKind) return invalid(call, "a group cannot hold both classic and new jobs");
     const char *cause = error == ENOMEM      ? "out of memory"
                         : error == kNoThread ? "cannot start a thread"
-                        : error == kNoStack  ? "jobs are nested so deep that the stack is nearly full"
-                                             : nullptr;
+                        : error == kNoStack
+                            ? "jobs are nested so deep that the stack is nearly full"
+                            : nullptr;
     if (cause == nullptr) return error;
     sys::log(THRMGR_LOG_ERROR, "%s: %s", call, cause);
     return ENOMEM;

@@ -109,9 +109,7 @@ void thrmgr_setactivetask(const char *filename, const char *command) {
     JobScope::set_task(filename, command);
 }
 
-void thrmgr_setactiveengine(const struct cl_engine *engine) {
-    JobScope::set_engine(engine);
-}
+void thrmgr_setactiveengine(const struct cl_engine *engine) { JobScope::set_engine(engine); }
 
 int thrmgr_printstats(int fd, char term) {
     return succeeded(result_of(__func__, write_report(fd, term))) ? 0 : -1;

@@ -44,5 +44,6 @@ int thrmgr_format_stats(thrmgr_format_t format, char **text) {
 int thrmgr_set_watchdog(threadpool_t *pool, int limit_ms, thrmgr_watchdog_fn report, void *arg) {
     if (pool == nullptr) return invalid(__func__, "pool is NULL");
     if (report != nullptr && limit_ms < 1) return invalid(__func__, "limit_ms is below 1");
-    return result_of(__func__, unwrap(pool).set_watchdog(limit_ms * sys::kMillisecond, report, arg));
+    return result_of(__func__,
+                     unwrap(pool).set_watchdog(limit_ms * sys::kMillisecond, report, arg));
 }

@@ -35,9 +35,7 @@ int thrmgr_strand_submit(thrmgr_strand_t *strand, const thrmgr_job_t *event, int
     if (event == nullptr) return invalid(__func__, "event is NULL");
     if (const char *fault = fault_in(*event)) return invalid(__func__, fault);
     if (event->group != nullptr) return invalid(__func__, "an event cannot have a group");
-    return result_of(__func__,
-                     unwrap(strand).submit(*event,
-                                           sys::Deadline(timeout_ms)));
+    return result_of(__func__, unwrap(strand).submit(*event, sys::Deadline(timeout_ms)));
 }
 
 size_t thrmgr_strand_purge(thrmgr_strand_t *strand, thrmgr_fn run, void *arg) {
