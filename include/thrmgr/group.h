@@ -24,6 +24,7 @@ THRMGR_API jobgroup_t *thrmgr_group_new(void);
  * @brief Blocks until every job of the group has ended. The group can be used again.
  *
  * A worker that waits without a limit runs the group's queued jobs of its own pool, and no others.
+ * They run on its stack, so the pool's `stack_size` limits how deep such waits nest.
  * @param group The group. NULL has nothing to wait for.
  * @param timeout_ms How long to wait.
  * @return 0, `EAGAIN`, `ETIMEDOUT`, `ESTALE`, or `EDEADLK`, as when a job of the group is on the

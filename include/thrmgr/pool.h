@@ -2,9 +2,15 @@
  * @file pool.h
  * @brief Pools: creating one, submitting jobs, and ending it.
  *
- * Queued plus running jobs never exceed `queue_max`, and queued bulk jobs never exceed half of it
- * (or 1). Each lane starts its jobs in order, except for grouped jobs that a job submitted or that
- * a waiting worker runs. While both lanes hold work, four single jobs start per bulk job.
+ * Queued plus running jobs stay within `queue_max`, and queued bulk jobs within half of it (or 1).
+ * thrmgr_submit() describes the one exception, for jobs that submit to their own full pool.
+ *
+ * Free workers serve the strands and the lanes in turn, and while both lanes hold work, they start
+ * four single jobs per bulk job. Each lane starts its jobs in order. Grouped jobs that the pool's
+ * own work submits do not queue behind those, but take turns with them, group by group.
+ *
+ * A worker that waits for a group is not free: it runs that group's jobs, whatever their lane, and
+ * no others. So while every worker is such a parent, nothing else starts.
  *
  * Workers start on demand. They have the CPU affinity, scheduling policy, nice value and
  * floating-point environment of the thread that created the pool, less any CPUs or priority that
@@ -67,8 +73,9 @@ typedef struct thrmgr_config {
     size_t stack_size;   /**< Default: the platform's, and at least 1 MiB. */
     thrmgr_fn handler;   /**< Runs what thrmgr_dispatch() queues. May be NULL. */
     thrmgr_fn on_thread_start; /**< Called on each worker before its first job. May be NULL. */
-    thrmgr_fn on_thread_stop;  /**< Called on each worker after its last job. May be NULL. */
-    void *context;             /**< Passed to the callbacks of this struct but `handler`. */
+    /** Called on each worker's thread once it no longer counts as a worker. May be NULL. */
+    thrmgr_fn on_thread_stop;
+    void *context; /**< Passed to the callbacks of this struct but `handler`. */
 } thrmgr_config_t;
 
 /** Initialises a thrmgr_config_t to all defaults. */
@@ -108,14 +115,17 @@ THRMGR_API THRMGR_MUST_CHECK int thrmgr_run(threadpool_t *pool, thrmgr_fn run, v
  *
  * A job that submits to its own full pool without a time limit waits only while another worker can
  * make room. Otherwise it runs the new job itself, outside the bound and the lane order. When such
- * jobs are nested THRMGR_INLINE_DEPTH_LIMIT deep, or fill half of the stack, it queues one job
- * beyond the bound instead; until that one starts, the worker's next such submit is `EDEADLK`.
+ * jobs are nested THRMGR_INLINE_DEPTH_LIMIT deep, or fill half of the stack, it queues the job
+ * beyond the bound instead. A job may always do that once, so a chain of jobs that each submit the
+ * next never fails. Further ones may exceed the bound by `max_threads`. After that the call waits
+ * for room, or fails with `EDEADLK` if none can come.
  * @param pool The pool.
  * @param job The job.
  * @param timeout_ms How long to wait for room.
  * @return 0 if the job is accepted; else `EINVAL`, `EAGAIN`, `ETIMEDOUT`, `ESHUTDOWN`, `EDEADLK`,
- * `ENOMEM` (also when no worker is alive and none can start), `ECANCELED` for a terminated group,
- * or `ESTALE` for a group made before a fork.
+ * `ENOMEM`, `ECANCELED` for a terminated group, or `ESTALE` for a group made before a fork.
+ * `ENOMEM` also means that no worker is alive and none can start, or that the job is grouped and
+ * comes from nested jobs which have filled seven eighths of the worker's stack.
  */
 THRMGR_API THRMGR_MUST_CHECK int thrmgr_submit(threadpool_t *pool, const thrmgr_job_t *job,
                                                int timeout_ms);

@@ -94,6 +94,7 @@ private:
 };
 
 // Another thread's exclusive mode stops it, unless told or the caller is a running job of the pool.
+// It flushes no local queue: two workers that did would keep sending each other's forks this way.
 bool run_one(Share *share, bool ignores_exclusive = false) {
     if (share == nullptr) return false;
     const ThreadContext &thread = ThreadContext::self();
@@ -102,7 +103,8 @@ bool run_one(Share *share, bool ignores_exclusive = false) {
     RunningJob job;
     {
         Wakeups wakeups;
-        const AtRest at_rest(engine.queues);
+        const Guard tail(engine.queues.tail_lock);
+        const Guard head(engine.queues.head_lock);
         const ThreadContext *owner = engine.queues.exclusive_owner();
         if (outermost && !ignores_exclusive && owner != nullptr && owner != &thread) return false;
         if (!start_job_of(engine.queues, *share, job, outermost, wakeups)) return false;

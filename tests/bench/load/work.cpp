@@ -38,6 +38,7 @@ uint64_t weight_in_mix(JobId id) {
 } // namespace
 
 void Work::perform(JobId id) const {
+    if (one_in != 1 && id % one_in != 0) return;
     compute(mixed ? steps * weight_in_mix(id) : steps);
     if (sleep_ns > 0) bench::sleep_ns(sleep_ns);
 }

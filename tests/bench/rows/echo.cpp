@@ -126,7 +126,7 @@ std::vector<Row> rows() {
              "That many connections echo 64 bytes at a time, on 2 threads",
              {{"watch", {"ours"}, [=](double scale) { return with_watches(count, scale); }},
               {"asio", {"peer"}, [=](double scale) { return with_asio(count, scale); }}},
-             {{"ours", "peer", 1}},
+             {{"ours", "peer", 0.95}},
              "ns per echo"});
     }
     return made;

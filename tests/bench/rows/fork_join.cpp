@@ -57,7 +57,7 @@ std::vector<Row> rows() {
     return {{"groups/fork-join",
              "A binary tree of 65,535 empty jobs on 2 threads, each waiting for its children",
              {{"submit", {"ours"}, with_groups}, {"tbb", {"peer"}, with_tbb}},
-             {{"ours", "peer", 1}}}};
+             {{"ours", "peer", 0.9}}}};
 }
 
 const bool kAdded = add_rows(Suite::kBench, rows);

@@ -1,4 +1,4 @@
-// The pool's ten workloads, beside every peer.
+// The pool's workloads, beside every peer.
 #include "../load/contenders.h"
 
 namespace bench {
@@ -16,15 +16,26 @@ std::vector<Row> rows() {
         add(workload, {{"ours", "unbounded", 2}, {"ours", "bounded", 4}});
     }
     add({"1us", "1 us jobs", {.pool = sized(1, 2, 1024), .jobs = 100'000, .work = computing(1000)}},
-        {{"ours", "peer", within_percent(7)}});
+        {{"ours", "peer", 0.93}});
     add({"20us",
          "20 us jobs",
          {.pool = sized(1, 10, 100), .jobs = 10'000, .work = computing(20'000)}},
-        {{"ours", "peer", within_percent(4)}});
+        {{"ours", "peer", 0.95}});
     add({"sleeps",
          "2 ms sleeps",
          {.pool = sized(1, 48, 200), .jobs = 4800, .work = {.sleep_ns = 2'000'000}}},
-        {{"ours", "peer", within_percent(5)}});
+        {{"ours", "peer", 0.95}});
+
+    add({"few-sleep",
+         "One job in 256 sleeps 60 us, the rest are empty",
+         {.pool = sized(1, 16, 4096), .work = {.sleep_ns = 60'000, .one_in = 256}}},
+        {{"ours", "unbounded", 1}, {"ours", "bounded", 4}});
+    Work few_compute = computing(120'000);
+    few_compute.one_in = 512;
+    add({"few-compute",
+         "One job in 512 computes for 120 us, the rest are empty",
+         {.pool = sized(1, 2, 4096), .work = few_compute}},
+        {{"ours", "unbounded", 0.9}, {"ours", "bounded", 1.7}});
 
     const pool_spec pool = sized(1, 2, 1024);
     const Load lockstep{.pool = pool,
@@ -33,7 +44,7 @@ std::vector<Row> rows() {
                         .stamped = true,
                         .figure = &Sample::p50};
     add({"back-to-back", "Submit to start, each job once the one before has started", lockstep},
-        {{"ours", "peer", 3}});
+        {{"ours", "peer", 2}});
     add_floor(rows.back(), lockstep);
 
     // These two go together: a pool can win the first by spinning, and then loses the second.

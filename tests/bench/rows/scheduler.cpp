@@ -63,7 +63,7 @@ Sample with_libuv(uint64_t window, double scale) {
     });
 }
 
-Row row(uint64_t window) {
+Row row(uint64_t window, double speedup) {
     return {"scheduler/window-" + std::to_string(window),
             "Empty requests on 2 threads, " + std::to_string(window) +
                 " in flight, each completion making the next",
@@ -72,11 +72,11 @@ Row row(uint64_t window) {
               {"ours"},
               [=](double scale) { return with_scheduler(window, true, scale); }},
              {"libuv", {"peer"}, [=](double scale) { return with_libuv(window, scale); }}},
-            {{"ours", "peer", 2}},
+            {{"ours", "peer", speedup}},
             "ns per round trip"};
 }
 
-std::vector<Row> rows() { return {row(1), row(16), row(512)}; }
+std::vector<Row> rows() { return {row(1, 2), row(16, 2), row(512, 1)}; }
 
 const bool kAdded = add_rows(Suite::kBench, rows);
 

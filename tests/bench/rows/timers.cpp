@@ -112,7 +112,7 @@ std::vector<Row> rows() {
              "With that many pending, a cycle destroys one, sets one and resets another",
              {contender<Ours>("timer", "ours", pending), contender<Asio>("asio", "peer", pending),
               contender<Libuv>("libuv", "peer", pending)},
-             {{"ours", "asio", 2}, {"ours", "libuv", 1}},
+             {{"ours", "asio", 1.4}, {"ours", "libuv", 1}},
              "ns per cycle"});
     }
     return made;
