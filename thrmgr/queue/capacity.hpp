@@ -21,15 +21,16 @@ class FreedSlots {
 public:
     // Head lock. True, once, when the first in line is due to be woken.
     [[nodiscard]] bool add(std::uint32_t slots) {
-        count_.store(read() + slots, std::memory_order_relaxed);
+        count_.store(read() + slots, std::memory_order_release);
         if (wake_after_ == 0) [[likely]]
             return false;
         wake_after_ -= std::min(wake_after_, slots);
         return wake_after_ == 0;
     }
 
-    // No lock. It wraps, so only differences mean anything.
-    [[nodiscard]] std::uint32_t read() const { return count_.load(std::memory_order_relaxed); }
+    // No lock. It wraps, so only differences mean anything. The acquire pairs with the release in
+    // add: a producer that gets a slot sees the writes of the job that held it.
+    [[nodiscard]] std::uint32_t read() const { return count_.load(std::memory_order_acquire); }
 
     // Head lock. 0 for never.
     void wake_after(std::uint32_t slots) { wake_after_ = slots; }
