@@ -69,7 +69,7 @@ void pass_time(Nanos duration);
 // For a scenario that is about a time limit: waits up to this long may end a standstill.
 void rely_on_timers(Nanos longest);
 
-// ---- Atomics, mutexes and condition variables
+// ---- Atomics, futexes, mutexes and condition variables
 
 // Leads to an object's state in the checker. That is made on first use in each run, so a global
 // starts every run afresh.
@@ -79,13 +79,17 @@ struct Handle {
 };
 
 using Bits = std::uint64_t;
-enum class Change { assign, add };
+enum class Change { assign, add, set_bits, keep_bits };
 
 Bits load(Handle &atomic, Bits initial, std::memory_order order);
 void store(Handle &atomic, Bits initial, Bits value, std::memory_order order);
 Bits modify(Handle &atomic, Bits initial, Change change, Bits operand, std::memory_order order);
 bool compare_exchange(Handle &atomic, Bits initial, Bits &expected, Bits desired,
                       std::memory_order success, std::memory_order failure);
+
+// A futex's key is the address of its atomic. Neither call orders memory.
+void futex_wait(Handle &atomic, Bits initial, Bits expected, Nanos deadline);
+void futex_wake_one(const void *key);
 
 void lock(Handle &mutex);
 void unlock(Handle &mutex);

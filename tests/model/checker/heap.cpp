@@ -14,11 +14,12 @@ namespace model {
 namespace {
 
 constexpr std::size_t kGrain = 128; // the widest alignment that the library asks for
-constexpr std::size_t kGrains = 8192;
+constexpr std::size_t kGrains = 32768;
 
 alignas(kGrain) std::array<char, kGrain * kGrains> arena;
 std::array<std::size_t, kGrains> block_sizes; // by a block's first grain
 std::array<bool, kGrains> freed;
+std::array<bool, kGrains> accessed;
 std::size_t used_grains = 0;
 int live_blocks = 0;
 
@@ -44,7 +45,10 @@ void *allocate(std::size_t size) {
 void deallocate(void *block, const void *code) {
     const std::size_t first = grain_of(block);
     if (first >= kGrains) return std::free(block);
-    check_access(block, block_sizes[first], Access::free, code);
+    if (freed[first]) fail("a block is freed twice");
+    for (std::size_t grain = first; grain < first + grains_in(block_sizes[first]); ++grain) {
+        if (accessed[grain]) check_access(&arena[grain * kGrain], kGrain, Access::free, code);
+    }
     note("frees", block, block_sizes[first], code);
     std::memset(&freed[first], 1, grains_in(block_sizes[first]));
     --live_blocks;
@@ -56,9 +60,14 @@ bool is_freed(const void *address) {
     return grain_of(address) < kGrains && freed[grain_of(address)];
 }
 
+void note_use(const void *address) {
+    if (grain_of(address) < kGrains) accessed[grain_of(address)] = true;
+}
+
 void recycle_heap() {
     if (live_blocks != 0) fail("%d blocks are leaked", live_blocks);
     std::memset(freed.data(), 0, used_grains);
+    std::memset(accessed.data(), 0, used_grains);
     used_grains = 0;
 }
 

@@ -21,7 +21,7 @@ void step();
 
 // Blocks until woken or past the deadline. With `spurious`, it may also return for no reason.
 void block_on(const void *key, Nanos deadline = kNever, bool spurious = false);
-void wake_blocked_on(const void *key);
+void wake_blocked_on(const void *key, int most = kThreads);
 bool has_passed(Nanos deadline);
 
 // Relacy's vector clock of the running thread.
@@ -35,6 +35,8 @@ void check_access(const void *address, std::size_t size, Access access, const vo
 // ---- heap.cpp
 
 bool is_freed(const void *address);
+// Freeing a block checks only the parts of it that this has been told of.
+void note_use(const void *address);
 // Fails if the run has leaked.
 void recycle_heap();
 

@@ -44,6 +44,7 @@ void check_word(std::uintptr_t number, std::uint8_t bytes, Access access, const 
     Word &word = place_of(number);
     if (word.run != current_run) {
         if (access == Access::free) return;
+        note_use(reinterpret_cast<const void *>(number * kWordSize));
         word.run = current_run;
         word.number = number;
         word.count = 0;

@@ -1,5 +1,5 @@
-// Atomics, mutexes and condition variables. Relacy decides which store a load sees, and keeps the
-// clocks that say what happens before what.
+// Atomics, futexes, mutexes and condition variables. Relacy decides which store a load sees, and
+// keeps the clocks that say what happens before what.
 #include "model/checker/relacy.hpp"
 
 #include <array>
@@ -107,7 +107,12 @@ void store(Handle &atomic, Bits initial, Bits value, std::memory_order order) {
 Bits modify(Handle &atomic, Bits initial, Change change, Bits operand, std::memory_order order) {
     auto &cell = state_of<Cell>(atomic, CALLER, initial);
     const Bits before = cell.latest();
-    rewrite(cell, change == Change::add ? before + operand : operand, order);
+    rewrite(cell,
+            change == Change::add         ? before + operand
+            : change == Change::set_bits  ? before | operand
+            : change == Change::keep_bits ? before & operand
+                                          : operand,
+            order);
     note("modifies, finding", &atomic, before, CALLER);
     return before;
 }
@@ -124,6 +129,18 @@ bool compare_exchange(Handle &atomic, Bits initial, Bits &expected, Bits desired
                                ? self().atomic_load_relaxed_rmw(&cell.history)
                                : self().atomic_load_acquire_rmw(&cell.history)];
     return false;
+}
+
+void futex_wait(Handle &atomic, Bits initial, Bits expected, Nanos deadline) {
+    if (state_of<Cell>(atomic, CALLER, initial).latest() != expected) return;
+    note("sleeps on", &atomic, deadline, CALLER);
+    block_on(&atomic, deadline, true);
+}
+
+void futex_wake_one(const void *key) {
+    step();
+    note("wakes", key, 0, CALLER);
+    wake_blocked_on(key, 1);
 }
 
 void lock(Handle &mutex) { take(mutex, CALLER); }

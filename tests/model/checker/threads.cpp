@@ -17,10 +17,12 @@ std::uint64_t current_run = 0;
 namespace {
 
 constexpr unsigned kMostSteps = 200'000;
-// A spin lock's contender and a standby sleep for less than this, and mean to wake by the clock.
-// The library's backstops are all longer.
+// A spin lock's contender sleeps for less than this, and may have to wake by the clock. The
+// library's other time limits are all longer.
 constexpr Nanos kLongestNap = 250'000;
-constexpr Nanos kDawn = 1'000'000'000;
+// Each run starts at least this long after the last, so the times that the library keeps in globals
+// have passed.
+constexpr Nanos kNight = 2'000'000'000;
 
 struct Thread {
     rl::win_waitable_object *handle = nullptr;
@@ -34,7 +36,7 @@ struct Run {
     std::array<Thread, kThreads> threads;
     int started = 1;
     std::int64_t lowest_priority = 0;
-    Nanos clock = kDawn;
+    Nanos clock = 0;
     Nanos longest_reliable_timer = 0;
 
     // The run's temper.
@@ -61,7 +63,9 @@ public:
 
     rl::thread_id_t iteration_begin_impl() {
         dice.seed(iter_);
+        const Nanos dawn = (run.clock / kNight + 2) * kNight;
         run = {};
+        run.clock = dawn;
         run.steps_per_switch = one_of(std::array{3, 10, 25, 60, 150});
         run.tick = one_of(std::array<Nanos, 3>{600, 2'500, 11'000});
         run.disturbed = one_in(3);
@@ -203,9 +207,12 @@ void block_on(const void *key, Nanos deadline, bool spurious) {
     rl::ctx().park_current_thread(deadline != kNever || key == &settling, spurious, false, RL_INFO);
 }
 
-void wake_blocked_on(const void *key) {
-    for (int index = 0; index < kThreads; ++index) {
+void wake_blocked_on(const void *key, int most) {
+    const int first = most < kThreads ? choose(kThreads) : 0;
+    for (int count = 0; count < kThreads && most != 0; ++count) {
+        const int index = (first + count) % kThreads;
         if (run.threads[index].blocked_on != key) continue;
+        --most;
         run.threads[index].blocked_on = nullptr;
         rl::ctx().unpark_thread(index, false, RL_INFO);
     }

@@ -18,10 +18,6 @@ void starve() {
 
 SCENARIO(admission_lets_in_every_blocked_producer) {
     threadpool_t *pool = make_pool(one_or_two(), one_or_two());
-    if (choose(4) == 0) {
-        make_brisk(pool);
-        rely_on_timers(kMillisecond);
-    }
     std::array<Job, 5> jobs;
     {
         const Host second([&] { jobs[0].submit(pool, nullptr, either_lane()); });
@@ -191,5 +187,21 @@ SCENARIO(admission_does_not_leave_the_only_worker_waiting_behind_others) {
         held.let_go.add();
     }
     for (const Job &job : jobs) job.ended.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(admission_never_refuses_the_successor_of_a_job_on_a_deep_stack) {
+    conditions.stacks_are_half_used = true;
+    const int chains = one_or_two();
+    threadpool_t *pool = make_pool(chains, chains);
+    struct Chain {
+        threadpool_t *pool;
+        Job last{};
+        Job second{[this] { last.submit(pool); }};
+        Job first{[this] { second.submit(pool); }};
+    };
+    std::array<Chain, 2> all{Chain{pool}, Chain{pool}};
+    for (int index = 0; index < chains; ++index) all[index].first.submit(pool);
+    for (int index = 0; index < chains; ++index) all[index].last.ended.await();
     thrmgr_destroy(pool);
 }

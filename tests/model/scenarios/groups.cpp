@@ -136,7 +136,7 @@ SCENARIO(group_moves_on_only_once_a_batch_has_left_the_destroyed_pool) {
     {
         // The steps of a batch, with a pause between its two runs.
         const Host producer([&] {
-            const thrmgr::Admission::Visit visit(thrmgr::api::unwrap(old_pool));
+            const thrmgr::Pool::Visit visit(thrmgr::api::unwrap(old_pool));
             destroyer.submit(old_pool, group);
             destroyer.ended.await();
             settle();
@@ -151,24 +151,6 @@ SCENARIO(group_moves_on_only_once_a_batch_has_left_the_destroyed_pool) {
     thrmgr_group_release(group);
     thrmgr_destroy(pool);
     join_all_threads();
-}
-
-// As a scheduler's does, when a job of another pool destroys the scheduler.
-SCENARIO(group_that_keeps_its_pools_does_so_through_a_wait) {
-    threadpool_t *old_pool = make_pool(1, 4);
-    threadpool_t *pool = make_pool(1, 4);
-    jobgroup_t *group = thrmgr_group_new();
-    thrmgr::api::unwrap(group).keep_pools();
-    Job job;
-    Job waiter([&] { wait_for(group); });
-    Job later;
-    job.submit(old_pool, group);
-    waiter.submit(pool);
-    thrmgr_destroy(old_pool);
-    later.submit(pool, group);
-    thrmgr_destroy(pool);
-    EXPECT(thrmgr::api::unwrap(old_pool).queue().state() == thrmgr::Queue::State::stopped);
-    thrmgr_group_release(group);
 }
 
 SCENARIO(group_classic_gives_the_last_reference_to_exactly_one) {

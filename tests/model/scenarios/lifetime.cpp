@@ -176,11 +176,12 @@ SCENARIO(watchdog_is_replaced_from_two_threads_and_ends_with_its_pool) {
     threadpool_t *pool = make_pool(1, 4);
     const auto watch = [pool] {
         const auto ignore = [](void *, const char *, const char *, std::uint64_t) {};
-        EXPECT(thrmgr::api::unwrap(pool).watchdog().start(kSeconds, ignore, nullptr) == 0);
+        EXPECT(thrmgr::api::unwrap(pool).set_watchdog(kSeconds, ignore, nullptr) == 0);
     };
     {
         const Host other(watch);
-        maybe() ? watch() : thrmgr::api::unwrap(pool).watchdog().stop(true);
+        maybe() ? watch()
+                : EXPECT(thrmgr::api::unwrap(pool).set_watchdog(0, nullptr, nullptr) == 0);
     }
     thrmgr_destroy(pool);
 }

@@ -1,7 +1,5 @@
 #include "model/scenarios/support.hpp"
 
-#include "api/boundary.hpp"
-
 namespace model {
 
 Host::Host(std::function<void()> body) : body_(std::move(body)) {
@@ -76,12 +74,6 @@ void maybe_warm_up(threadpool_t *pool, Job &first, Job &second) {
         if (choose(3) != 0) job->submit(pool);
         if (choose(3) == 0) settle();
     }
-}
-
-void make_brisk(threadpool_t *pool) {
-    thrmgr::Pace &pace = thrmgr::api::unwrap(pool).pace();
-    thrmgr::Pace::Meter meter;
-    for (int jobs = 0; jobs < 200 || !pace.has_short_jobs(); ++jobs) meter.count_job(pace);
 }
 
 } // namespace model

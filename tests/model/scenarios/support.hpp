@@ -14,6 +14,7 @@
     static void name();                                   \
     static const model::Scenario name##_entry(#name, [] { \
         model::conditions = {};                           \
+        model::readable = {};                             \
         name();                                           \
     });                                                   \
     static void name()
@@ -25,7 +26,7 @@ namespace model {
 
 constexpr Nanos kMillisecond = 1'000'000;
 constexpr int kIdleSeconds = 30;
-// A queue_max at which workers get stashes.
+// A queue_max at which workers get local queues.
 constexpr int kRoomToLend = 24;
 // Longer than any time limit of the library's own, but for the idle timeout.
 constexpr Nanos kSeconds = 2'000 * kMillisecond;
@@ -101,8 +102,5 @@ threadpool_t *make_pool(int threads, int queue_max, int idle_seconds = -1);
 
 // Leaves a pool as it is, or with some workers that are about to sleep, or asleep.
 void maybe_warm_up(threadpool_t *pool, Job &first, Job &second);
-
-// Makes a pool believe that its jobs are very short, so that it spins and keeps a standby.
-void make_brisk(threadpool_t *pool);
 
 } // namespace model

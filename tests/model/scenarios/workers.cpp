@@ -55,7 +55,7 @@ SCENARIO(workers_leave_no_job_behind_as_they_are_reaped) {
     config.on_thread_start = [](void *context) {
         Threads &all = *static_cast<Threads *>(context);
         all.live.add();
-        EXPECT(all.live.value() <= all.limit);
+        EXPECT(all.live.value() <= 2 * all.limit); // as many again may be in their stop hooks
     };
     config.on_thread_stop = [](void *context) { static_cast<Threads *>(context)->live.add(-1); };
     threadpool_t *pool = nullptr;
@@ -81,19 +81,6 @@ SCENARIO(workers_all_come_for_jobs_that_block) {
     meeting.await();
     thrmgr_destroy(pool);
     EXPECT(have_all_exited());
-}
-
-SCENARIO(workers_on_standby_step_in_when_short_jobs_start_to_block) {
-    Meeting meeting(1 + one_or_two());
-    threadpool_t *pool = make_pool(meeting.size, 8);
-    Job first;
-    Job second;
-    make_brisk(pool);
-    maybe_warm_up(pool, first, second);
-    make_brisk(pool);
-    meeting.convene(pool);
-    meeting.await();
-    thrmgr_destroy(pool);
 }
 
 SCENARIO(workers_come_for_queued_jobs_when_the_pool_grows) {
@@ -147,7 +134,10 @@ SCENARIO(workers_that_fail_to_start_another_may_submit_from_the_log_hook) {
         self.warnings.add();
         if (self.warnings.value() != 1) return;
         jobgroup_t *group = thrmgr_group_new();
-        for (Job &job : self.jobs) EXPECT(may_lack_thread(job.offer(self.pool, group)));
+        for (Job &job : self.jobs) {
+            const int result = job.offer(self.pool, group);
+            EXPECT(may_lack_thread(result) || result == ESHUTDOWN); // no drain waits for a hook
+        }
         thrmgr_group_release(group);
     };
     EXPECT(thrmgr::sys::set_hooks(hooks) == 0);
@@ -173,7 +163,7 @@ SCENARIO(workers_in_a_slow_stop_hook_hold_up_no_job) {
     Meeting meeting(2);
     meeting.convene(pool);
     meeting.await();
-    for (Job &job : early) { // so that a worker spins, and may become the lookout as it retires
+    for (Job &job : early) { // so that a worker spins, and may become the searcher as it retires
         job.submit(pool);
         job.ended.await();
     }
@@ -182,5 +172,51 @@ SCENARIO(workers_in_a_slow_stop_hook_hold_up_no_job) {
     settle();
     late.submit(pool);
     late.ended.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_in_a_slow_start_hook_hold_up_no_job_that_an_idle_one_could_run) {
+    struct Starts {
+        Tally count;
+        Tally over;
+    } starts;
+    thrmgr_config_t config = THRMGR_CONFIG_INIT;
+    config.max_threads = 1 + one_or_two();
+    config.idle_timeout_ms = -1;
+    config.context = &starts;
+    config.on_thread_start = [](void *context) {
+        Starts &all = *static_cast<Starts *>(context);
+        all.count.add();
+        if (all.count.value() > 1) all.over.await();
+    };
+    threadpool_t *pool = nullptr;
+    EXPECT(thrmgr_create(&config, &pool) == 0);
+    Held held;
+    std::array<Job, 3> jobs;
+    held.occupy(pool);
+    jobs[0].submit(pool);
+    held.let_go.add();
+    if (maybe()) settle();
+    jobs[1].submit(pool);
+    jobs[2].submit(pool);
+    for (const Job &job : jobs) job.ended.await();
+    starts.over.add();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_that_are_asleep_wake_one_another_for_a_batch) {
+    Meeting before(3);
+    Meeting meeting(1 + one_or_two());
+    threadpool_t *pool = make_pool(3, 8, kIdleSeconds);
+    before.convene(pool);
+    before.await();
+    if (maybe()) settle();
+    std::array<thrmgr_job_t, 3> batch{};
+    for (int index = 0; index < meeting.size; ++index) {
+        batch[index] = meeting.jobs[index].describe();
+        meeting.jobs[index].count_as_accepted();
+    }
+    EXPECT(thrmgr_submit_batch(pool, batch.data(), meeting.size, THRMGR_FOREVER, nullptr) == 0);
+    meeting.await();
     thrmgr_destroy(pool);
 }

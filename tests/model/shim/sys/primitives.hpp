@@ -24,17 +24,30 @@ public:
     [[gnu::always_inline]] T load(std::memory_order order = std::memory_order_seq_cst) const {
         return value(model::load(handle_, bits(initial_), order));
     }
-    [[gnu::always_inline]] void store(T desired, std::memory_order order) {
+    [[gnu::always_inline]] void store(T desired,
+                                      std::memory_order order = std::memory_order_seq_cst) {
         model::store(handle_, bits(initial_), bits(desired), order);
     }
-    [[gnu::always_inline]] T exchange(T desired, std::memory_order order) {
+    [[gnu::always_inline]] T exchange(T desired,
+                                      std::memory_order order = std::memory_order_seq_cst) {
         return modify(model::Change::assign, bits(desired), order);
     }
-    [[gnu::always_inline]] T fetch_add(T amount, std::memory_order order) {
+    [[gnu::always_inline]] T fetch_add(T amount,
+                                       std::memory_order order = std::memory_order_seq_cst) {
         return modify(model::Change::add, bits(amount), order);
     }
-    [[gnu::always_inline]] T fetch_sub(T amount, std::memory_order order) {
+    [[gnu::always_inline]] T fetch_sub(T amount,
+                                       std::memory_order order = std::memory_order_seq_cst) {
         return modify(model::Change::add, -bits(amount), order);
+    }
+    [[gnu::always_inline]] T fetch_or(T mask, std::memory_order order) {
+        return modify(model::Change::set_bits, bits(mask), order);
+    }
+    [[gnu::always_inline]] T fetch_and(T mask, std::memory_order order) {
+        return modify(model::Change::keep_bits, bits(mask), order);
+    }
+    [[gnu::always_inline]] void wait(T expected, model::Nanos deadline) const {
+        model::futex_wait(handle_, bits(initial_), bits(expected), deadline);
     }
 
     [[gnu::always_inline]] bool compare_exchange_strong(T &expected, T desired,
@@ -69,7 +82,7 @@ private:
         return value(model::modify(handle_, bits(initial_), change, operand, order));
     }
 
-    mutable model::Handle handle_;
+    mutable model::Handle handle_; // first, so that its address is the futex's key
     T initial_;
 };
 
@@ -81,13 +94,15 @@ constexpr Nanos kSecond = 1'000'000'000;
 
 using model::now;
 using model::yield;
-inline Nanos coarse_tick() { return 4 * kMillisecond; }
-inline Nanos coarse_now() { return now() / coarse_tick() * coarse_tick(); }
+constexpr Nanos kCoarseTick = 4 * kMillisecond;
+inline Nanos coarse_now() { return now() / kCoarseTick * kCoarseTick; }
 // A pause changes nothing that the next step would not.
 inline void relax() {}
 inline unsigned current_cpu() { return 0; }
 
-struct [[maybe_unused]] NoCancel {};
+struct [[maybe_unused]] NoCancel {
+    bool unused = false; // so that a const member needs no initialiser
+};
 
 class LOCKABLE Mutex {
 public:
@@ -111,29 +126,11 @@ private:
     model::Handle handle_;
 };
 
-class Semaphore {
-public:
-    bool wait_until(Nanos deadline) {
-        mutex_.lock();
-        while (posts_ == 0 && posted_.wait_until(mutex_, deadline)) {
-        }
-        const bool taken = posts_ != 0;
-        if (taken) --posts_;
-        mutex_.unlock();
-        return taken;
-    }
-    void post() {
-        mutex_.lock();
-        ++posts_;
-        posted_.signal();
-        mutex_.unlock();
-    }
-
-private:
-    Mutex mutex_;
-    CondVar posted_;
-    int posts_ = 0;
-};
+[[gnu::always_inline]] inline void futex_wait(const Atomic<std::uint32_t> &word,
+                                              std::uint32_t expected, Nanos deadline) {
+    word.wait(expected, deadline);
+}
+using model::futex_wake_one;
 
 template <typename T>
 T &per_thread() {

@@ -1,13 +1,12 @@
-// Submitting and taking.
+// Each accepted job runs once, and in order.
 #include <array>
 #include <memory>
 
-#include "api/boundary.hpp"
 #include "model/scenarios/support.hpp"
 
 using namespace model;
 
-SCENARIO(queue_passes_jobs_from_two_producers_to_two_workers) {
+SCENARIO(delivery_passes_jobs_from_two_producers_to_two_workers) {
     threadpool_t *pool = make_pool(2, 8);
     std::array<Job, 4> jobs;
     {
@@ -64,11 +63,11 @@ private:
 
 } // namespace
 
-SCENARIO(queue_keeps_its_order_while_a_batch_crosses_segments) {
+SCENARIO(delivery_keeps_its_order_while_a_batch_crosses_segments) {
     if (choose(8) != 0) return; // it is long
     constexpr int kCount = 132;
     Sequence<kCount> sequence;
-    rely_on_timers(kMillisecond); // so many jobs make the pool brisk
+    rely_on_timers(kMillisecond); // a producer that waits for half of the queue to go
     threadpool_t *pool = make_pool(1, maybe() ? 70 : 200, kIdleSeconds);
     sequence.submit(pool, 0, kCount);
     sequence.drain(pool);
@@ -76,7 +75,7 @@ SCENARIO(queue_keeps_its_order_while_a_batch_crosses_segments) {
 }
 
 // The tail takes back the eight segments that the head has left, while the head reads the ninth.
-SCENARIO(queue_reuses_segments_behind_a_running_worker) {
+SCENARIO(delivery_reuses_segments_behind_a_running_worker) {
     if (choose(64) != 0) return; // it is very long
     constexpr int kPassed = 520;
     constexpr int kQueued = 570;
@@ -96,7 +95,7 @@ SCENARIO(queue_reuses_segments_behind_a_running_worker) {
     thrmgr_destroy(pool);
 }
 
-SCENARIO(queue_gives_each_job_of_a_backlog_to_one_of_two_workers) {
+SCENARIO(delivery_gives_each_job_of_a_backlog_to_one_of_two_workers) {
     threadpool_t *pool = make_pool(2, 16);
     const std::array<jobgroup_t *, 3> groups{nullptr, thrmgr_group_new(), thrmgr_group_new()};
     const thrmgr_lane_t lane = either_lane();
@@ -114,56 +113,7 @@ SCENARIO(queue_gives_each_job_of_a_backlog_to_one_of_two_workers) {
     thrmgr_destroy(pool);
 }
 
-namespace {
-
-struct TwoRounds final : thrmgr::Task {
-    bool run() override {
-        const bool again = --rounds_left != 0;
-        rounds.add();
-        return again;
-    }
-
-    void schedule(threadpool_t *pool) {
-        rounds_left = 2;
-        EXPECT(thrmgr::api::unwrap(pool).schedule(*this) == 0);
-    }
-
-    int rounds_left = 0;
-    Tally rounds;
-};
-
-} // namespace
-
-SCENARIO(queue_runs_tasks_beside_a_job_that_waits_for_them) {
-    threadpool_t *pool = make_pool(2, 1);
-    TwoRounds first;
-    TwoRounds second;
-    Job job([&] { first.rounds.await(2); });
-    {
-        const Host other([&] { second.schedule(pool); });
-        first.schedule(pool);
-        job.submit(pool);
-    }
-    job.ended.await();
-    second.rounds.await(2);
-    thrmgr_destroy(pool);
-    EXPECT(first.rounds_left == 0 && second.rounds_left == 0);
-}
-
-SCENARIO(queue_is_not_quiet_while_it_holds_a_task_or_a_bulk_job) {
-    threadpool_t *pool = make_pool(1, 2);
-    TwoRounds task;
-    Job bulk;
-    task.schedule(pool);
-    EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0);
-    EXPECT(task.rounds_left == 0);
-    bulk.submit(pool, nullptr, THRMGR_BULK);
-    EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0);
-    bulk.expect_ended();
-    thrmgr_destroy(pool);
-}
-
-SCENARIO(queue_gives_a_place_back_only_after_its_job) {
+SCENARIO(delivery_gives_a_place_back_only_after_its_job) {
     threadpool_t *pool = make_pool(one_or_two(), 1);
     std::array<Job, 3> jobs;
     jobs[0].submit(pool);

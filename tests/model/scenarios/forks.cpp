@@ -1,11 +1,11 @@
-// Jobs that a worker keeps in its stash.
+// A job that another forks is never out of reach, though it may be in its worker's local queue.
 #include <array>
 
 #include "model/scenarios/support.hpp"
 
 using namespace model;
 
-SCENARIO(stash_of_a_blocked_parent_goes_to_another_worker) {
+SCENARIO(forks_of_a_blocked_parent_go_to_another_worker) {
     threadpool_t *pool = make_pool(2, kRoomToLend);
     Job first;
     Job second;
@@ -25,7 +25,7 @@ SCENARIO(stash_of_a_blocked_parent_goes_to_another_worker) {
     thrmgr_destroy(pool);
 }
 
-SCENARIO(stash_hides_no_job_from_a_helper) {
+SCENARIO(forks_are_not_hidden_from_a_helper) {
     threadpool_t *pool = make_pool(2, kRoomToLend);
     jobgroup_t *group = thrmgr_group_new();
     Job filler;
@@ -41,7 +41,7 @@ SCENARIO(stash_hides_no_job_from_a_helper) {
         wait_for(group);
     });
     Job parent([&] {
-        filler.submit(pool); // it saturates the pool, which lets the stash open
+        filler.submit(pool); // it saturates the pool, which lets the local queue open
         child.submit(pool, group);
         wait_for(group);
         afterthought.submit(pool, group);
@@ -54,7 +54,7 @@ SCENARIO(stash_hides_no_job_from_a_helper) {
     thrmgr_group_release(group);
 }
 
-SCENARIO(stash_hides_no_job_from_terminate) {
+SCENARIO(forks_are_not_hidden_from_terminate) {
     threadpool_t *pool = make_pool(1, kRoomToLend);
     jobgroup_t *group = thrmgr_group_new();
     std::array<Job, 3> children;
