@@ -13,7 +13,7 @@ namespace thrmgr {
 namespace {
 
 // Other workers' local queues are flushed this often, in case their owners have blocked while the
-// lanes never run dry.
+// lanes never run dry. So they are after any job that lasts a tick of the coarse clock.
 constexpr unsigned kJobsPerFlush = 16;
 // After so many looks the next job is not about to come, so it is worth the tail lock to spare its
 // producer a wake-up.
@@ -81,7 +81,8 @@ void WorkerLoop::run_jobs() {
     int jobs_in_row = 0;
     do {
         jobs_in_row = 0;
-        for (Nanos now = 0; next_job(); jobs_in_row = std::min(jobs_in_row + 1, kMostGatherPauses)) {
+        for (Nanos now = 0; next_job();
+             jobs_in_row = std::min(jobs_in_row + 1, kMostGatherPauses)) {
             now = JobScope::run(engine_, worker_.job, now != 0 ? now : sys::coarse_now());
             if (queues_.open_local_queues.load(std::memory_order_relaxed) != 0) [[unlikely]]
                 flush_local_queues();
@@ -138,7 +139,7 @@ bool WorkerLoop::pop_as_searcher() {
 
 // Its own local queue must not outlast the job.
 void WorkerLoop::flush_local_queues() {
-    const bool flushes_all = ++jobs_since_flush_ % kJobsPerFlush == 0;
+    const bool flushes_all = ++jobs_since_flush_ % kJobsPerFlush == 0 || worker_.job.duration != 0;
     if (!flushes_all && !worker_.local_queue.is_open()) return;
     const Guard tail(queues_.tail_lock);
     const Guard head(queues_.head_lock);
@@ -174,7 +175,8 @@ bool WorkerLoop::wait_for_work(int jobs_in_row) {
 }
 
 // A worker that has caught up with a streaming producer stays off its cache lines for a while, so
-// that the next look finds a batch rather than one job. The while grows for as long as it is filled.
+// that the next look finds a batch rather than one job. The while grows for as long as it is
+// filled.
 void WorkerLoop::let_jobs_gather(int jobs_in_row) {
     const int most = std::min(kMostGatherPauses, queues_.bulk_slots.limit());
     gather_pauses_ = jobs_in_row >= gather_pauses_ ? std::min(2 * gather_pauses_, most) : 0;
