@@ -79,8 +79,9 @@ THRMGR_API int thrmgr_group_finished(jobgroup_t *group, enum thrmgr_exit exitc);
  * @brief Blocks until every job of the group has finished, then gives up the owner's reference.
  *
  * A worker runs the group's queued jobs meanwhile. Jobs on the caller's own stack cannot finish
- * first: they are left out, `error` gains 1 and errno is `EDEADLK`. For a group made before a
- * fork, `error` is 1 and errno is `ESTALE`. Each out-parameter may be NULL.
+ * first: they are left out, `error` gains 1 and errno is `EDEADLK`. So are jobs that only the
+ * caller could run, once nested jobs have filled its stack; errno is then `ENOMEM`. For a group
+ * made before a fork, `error` is 1 and errno is `ESTALE`. Each out-parameter may be NULL.
  * @param group The group, or NULL.
  * @param ok Receives the count of EXIT_OK.
  * @param error Receives the count of EXIT_ERROR, plus 1 if the `should_exit` hook says so.

@@ -116,7 +116,8 @@ bool run_one(Share *share, bool ignores_exclusive = false) {
 // The pool whose jobs the caller may run while it waits, or null.
 Engine *pool_to_help(const sys::Deadline &deadline) {
     auto *engine = static_cast<Engine *>(ThreadContext::self().employer);
-    return engine != nullptr && deadline.is_forever() && engine->caller_may_help() ? engine : nullptr;
+    return engine != nullptr && deadline.is_forever() && engine->caller_may_help() ? engine
+                                                                                   : nullptr;
 }
 
 // Runs the group's jobs that are in this worker's local queue. True if that leaves the group done.
@@ -148,7 +149,9 @@ Engine *pool_to_help(const sys::Deadline &deadline) {
 
 int help_and_wait(Group &group, sys::Deadline deadline, int left_out, Share **way_out) {
     const Group::Pin pin(group);
-    const auto is_over = [&] { return group.outstanding() <= static_cast<std::uint64_t>(left_out); };
+    const auto is_over = [&] {
+        return group.outstanding() <= static_cast<std::uint64_t>(left_out);
+    };
     for (;;) {
         Engine *const helps = pool_to_help(deadline);
         const bool has_run = helps != nullptr && (run_local_jobs_apart(group, *helps) ||
@@ -162,6 +165,13 @@ int help_and_wait(Group &group, sys::Deadline deadline, int left_out, Share **wa
         const int result = GroupWait(group, helps, left_out, way_out).block(deadline);
         if (result != kMayHelp) return result;
     }
+}
+
+// Forks are refused well before this, so the jobs that a wait then leaves behind are not its own.
+bool is_nested_too_deeply() {
+    const ThreadContext &thread = ThreadContext::self();
+    return thread.worker != nullptr && thread.scope != nullptr && thread.scope->outer != nullptr &&
+           !thread.has_stack(sys::StackGauge::Share::sixteenth);
 }
 
 } // namespace
@@ -178,6 +188,7 @@ int wait_for_group_regardless(Group &group) {
     const Group::Walk walk(group);
     Share *way_out = nullptr;
     for (bool warned = false; help_and_wait(group, sys::Deadline::forever(), own, &way_out) != 0;) {
+        if (is_nested_too_deeply()) return ENOMEM;
         bool has_run = run_one(std::exchange(way_out, nullptr), true);
         for (Share *share = walk.first(); share != nullptr; share = share->next) {
             while (run_one(share)) has_run = true;
