@@ -135,7 +135,7 @@ include $(wildcard tests/*/*.mk docs/*/*.mk docs/examples/*/*.mk pkgconfig/*.mk 
 check: check-programs
 check-programs: $(addsuffix .run,$(filter-out $(SKIP:%=\%/%_test),$(CHECK_PROGRAMS)))
 $(CHECK_PROGRAMS:=.run): %.run: % FORCE
-	$(RUN) $< $(if $(ARGS),'$(ARGS)')
+	$(if $(RUN),TEST_WRAPPED=1 $(RUN)) $< $(if $(ARGS),'$(ARGS)')
 
 $(foreach test,$(CHECK_PROGRAMS),$(eval check-$(patsubst %_test,%,$(notdir $(test))): $(test).run))
 

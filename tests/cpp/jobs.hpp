@@ -21,6 +21,25 @@ TEST(callables_of_every_size_and_kind_run_once) {
     assert_int_equal(counter_get(&ran), 11111);
 }
 
+struct Relay {
+    void operator()() const {
+        if (left == 0) return counter_job(finished);
+        pool->post(Relay{pool, finished, left - 1});
+    }
+    const thrmgr::pool *pool;
+    counter_t *finished;
+    int left;
+};
+
+TEST(a_callable_can_always_post_its_successor_to_a_full_pool) {
+    counter_t finished{};
+    {
+        const thrmgr::pool pool(2, 4);
+        for (int i = 0; i < 20; i++) pool.post(Relay{&pool, &finished, 300});
+    }
+    assert_int_equal(counter_get(&finished), 20);
+}
+
 struct Account {
     void deposit(std::unique_ptr<int> amount, int &receipt) {
         receipt = balance += *amount;

@@ -69,6 +69,10 @@ void skip_because(const char *reason) {
     skip();
 }
 
+bool is_instrumented(void) { return UNDER_TSAN || UNDER_ASAN || getenv("TEST_WRAPPED") != NULL; }
+
+int scaled(int full, int small) { return is_instrumented() ? small : full; }
+
 void expect_equal(long long actual, long long expected, const char *text, const char *file,
                   int line) {
     if (actual == expected) return;

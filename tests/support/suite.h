@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -40,6 +41,11 @@ void expect_equal(long long actual, long long expected, const char *text, const 
 /* Forks, calls body(arg) in the child under a watchdog, and returns the child's wait status: 0 if
  * it passed and exit(0) worked. CMocka's assertions work in the child; a failed one aborts it. */
 int run_in_child(void (*body)(void *arg), void *arg);
+
+/* True under a sanitizer, and under whatever `make RUN=...` wraps the program in. */
+bool is_instrumented(void);
+/* The size of a load: `small` where the program is instrumented, and so slow. */
+int scaled(int full, int small);
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
