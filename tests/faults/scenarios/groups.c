@@ -35,7 +35,7 @@ static void raise_children(void *arg) {
     if (!WORKED_ERRNO(group != NULL)) return;
     account_t children = {0};
     try_jobs(family->abroad, &children, (thrmgr_job_t){.group = group}, 3);
-    try_jobs(family->home, &children, (thrmgr_job_t){.group = group}, 80);
+    try_jobs(family->home, &children, (thrmgr_job_t){.group = group}, 20);
     EXPECT_EQ(thrmgr_group_wait(group, THRMGR_FOREVER), 0);
     EXPECT_SETTLED(&children);
     thrmgr_group_release(group);

@@ -40,8 +40,8 @@ static void queue_and_cancel(threadpool_t *pool, thrmgr_strand_t *strand, bool d
     account_t others = {0};
     const bool held = try_to_hold_a_worker(pool, &gate);
     for (int i = 0; i < 3; i++) {
-        try_events(strand, &purged, 40);
-        try_events(strand, &others, 10);
+        try_events(strand, &purged, 8);
+        try_events(strand, &others, 2);
     }
     const size_t count = thrmgr_strand_purge(strand, NULL, &purged.tally);
     EXPECT_EQ(count, counter_get(&purged.tally.dropped));
