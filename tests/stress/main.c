@@ -96,6 +96,8 @@ static void run_round(totals_t *totals, long number) {
     seed_random(random_bits() + number);
     if (number % ROUNDS_PER_FLOOD == 0) {
         totals->flood_jobs += run_flood_round();
+    } else if (number % ROUNDS_PER_FLOOD == ROUNDS_PER_FLOOD / 2) {
+        totals->mixed_jobs += run_liveness_round();
     } else {
         totals->mixed_jobs += run_mixed_round();
     }

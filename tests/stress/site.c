@@ -7,8 +7,12 @@ static void worker_starts(void *context) {
     site_t *site = context;
     CHECK(self.worker_of == NULL);
     self.worker_of = site;
-    CHECK(ADD(site->workers, 1) <= site->thread_limit);
+    /* Workers that have idled out may be in their stop hooks, up to the limit again. */
+    const int workers = ADD(site->workers, 1);
+    CHECK(workers <= 2 * site->thread_limit + GET(site->ousted));
+    CHECK(ADD(site->busy_workers, 1) <= site->thread_limit);
     dawdle();
+    ADD(site->busy_workers, -1);
 }
 
 static void worker_stops(void *context) {
@@ -58,6 +62,9 @@ void site_close(site_t *site, thrmgr_close_t mode) {
 caller_t visit_begin(site_t *site, int generation) {
     const caller_t outer = self;
     ADD(site->visits, 1);
+    if (self.worker_of == site && self.depth == 0) {
+        CHECK(ADD(site->busy_workers, 1) <= site->thread_limit);
+    }
     const void *holder = GET(site->exclusive_holder);
     /* A cycle of waits that cannot fail is broken by running a job that the holder needs. */
     CHECK(holder == NULL || holder == &self ||
@@ -74,6 +81,7 @@ caller_t visit_begin(site_t *site, int generation) {
 }
 
 void visit_end(caller_t outer) {
+    if (outer.worker_of == self.site && outer.depth == 0) ADD(self.site->busy_workers, -1);
     ADD(self.site->visits, -1);
     self = outer;
 }

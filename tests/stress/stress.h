@@ -74,6 +74,8 @@ typedef struct site {
     int queue_max;
     bool is_private;
     int workers;                     /* between their start and stop hooks */
+    int busy_workers;                /* in their start hook, or running work */
+    int ousted;                      /* at least those that left for a resize or a pthread_exit */
     int visits;                      /* jobs and events that are running */
     int closing, closed, discarding; /* -ing is set before the call, -ed after it */
     const void *exclusive_holder;
@@ -161,7 +163,7 @@ void classic_handler(void *arg);
 team_t *team_new(bool is_classic);
 team_t *random_shared_team(void);
 
-/* Rounds: mixed.c and flood.c. Each returns the number of jobs and events that it checked. */
+/* Rounds: mixed.c, flood.c and liveness.c. Each returns how much work it checked. */
 
 typedef struct round {
     bool is_wild, closes_early;
@@ -176,6 +178,7 @@ extern round_t this_round;
 
 long run_mixed_round(void);
 long run_flood_round(void);
+long run_liveness_round(void);
 /* Performs an action while the caller holds something that others may be waiting for. */
 void perform_nested_action(void);
 /* Is this the latter half of a round in which things are closed while in use? */

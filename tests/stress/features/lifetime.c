@@ -17,6 +17,7 @@ ACTION(drain_a_pool, 10) {
 ACTION(resize_a_pool, 10) {
     site_t *site = random_site();
     const int most = 1 + below(site->thread_limit);
+    ADD(site->ousted, site->thread_limit - most);
     const int answer = thrmgr_resize(site->pool, one_in(3) ? below(most + 1) : 0, most);
     CHECK_ANSWER(answer, answer == 0 || (answer == ESHUTDOWN && GET(site->closing)));
 }

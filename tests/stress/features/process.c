@@ -23,7 +23,7 @@ AT_STAGE(DRIVERS_DONE, stop_signals) { interrupt_every(0); }
 
 static void use_pool_in_child(site_t *site) {
     CHECK(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
-    site->workers = 0;
+    site->workers = site->busy_workers = 0;
     thrmgr_stats_t stats = THRMGR_STATS_INIT;
     CHECK_OK(thrmgr_get_stats(site->pool, &stats));
     CHECK(stats.queued_single + stats.queued_bulk + stats.running + stats.threads_live == 0);

@@ -95,7 +95,9 @@ ACTION(start_a_relay, 2) {
 
 static void run_and_exit(void *ticket) {
     ticket_run(ticket);
-    if (self.depth == 0 && self.worker_of != NULL) pthread_exit(NULL);
+    if (self.depth != 0 || self.worker_of == NULL) return;
+    ADD(self.worker_of->ousted, 1);
+    pthread_exit(NULL);
 }
 
 ACTION(submit_a_job_that_exits_its_thread, 3) {
