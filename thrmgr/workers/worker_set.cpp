@@ -235,7 +235,8 @@ int WorkerSet::resize(int min_threads, int max_threads) {
     while (error == 0 && live_ < min_threads) error = start_worker(false);
     if (error == 0) {
         // Idle workers look again at whether they are to stay, and for how long.
-        if (min_threads < min_threads_ || max_threads < live_) unpark_all();
+        if (min_threads < min_threads_ || max_threads < live_ || stopping_ >= max_threads_)
+            unpark_all();
         min_threads_ = min_threads;
         max_threads_ = max_threads;
     }
