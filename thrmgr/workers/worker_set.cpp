@@ -11,6 +11,8 @@ namespace {
 
 // Each try costs a failing pthread_create.
 constexpr Nanos kRetryStartAfter = 100 * sys::kMillisecond;
+// The last worker stays for work that may not start yet, and is not told if that is dropped.
+constexpr Nanos kRetryRetiringAfter = sys::kSecond;
 
 std::uint64_t startable(Queues &queues) REQUIRES(queues.head_lock) {
     return queues.is_running() ? queues.dispatcher.startable() : 0;
@@ -163,9 +165,12 @@ bool WorkerSet::park(Worker &worker) {
     for (bool has_timed_out = timeout == 0; worker.is_idle;) {
         // Slow stop hooks would otherwise let threads pile up without end.
         const bool may_retire = live_ > min_threads_ && stopping_ < max_threads_;
-        if (has_timed_out && may_retire && try_leave(worker, false, unpark)) return false;
-        if (!worker.wakeup.wait_until(mutex_, has_timed_out ? sys::kNever : retire_at))
-            has_timed_out = true;
+        Nanos wake_at = has_timed_out ? sys::kNever : retire_at;
+        if (has_timed_out && may_retire) {
+            if (try_leave(worker, false, unpark)) return false;
+            wake_at = sys::now() + kRetryRetiringAfter;
+        }
+        if (!worker.wakeup.wait_until(mutex_, wake_at)) has_timed_out = true;
     }
     return true;
 }
