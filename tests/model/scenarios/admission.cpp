@@ -205,3 +205,25 @@ SCENARIO(admission_never_refuses_the_successor_of_a_job_on_a_deep_stack) {
     for (int index = 0; index < chains; ++index) all[index].last.ended.await();
     thrmgr_destroy(pool);
 }
+
+SCENARIO(admission_wakes_a_worker_that_waits_for_the_bulk_lane_when_the_other_blocks_on_it) {
+    threadpool_t *pool = make_pool(2, 3, kIdleSeconds);
+    jobgroup_t *group = thrmgr_group_new();
+    Tally go;
+    std::array<Job, 2> children;
+    Job waiter([&] {
+        go.await();
+        wait_for(group);
+    });
+    Job parent([&] {
+        for (Job &child : children) child.submit(pool, nullptr, THRMGR_BULK);
+    });
+    waiter.submit(pool);
+    waiter.started.await();
+    parent.submit(pool, group);
+    if (maybe()) settle();
+    go.add();
+    waiter.ended.await();
+    thrmgr_destroy(pool);
+    thrmgr_group_release(group);
+}

@@ -72,7 +72,7 @@ SCENARIO(exclusive_that_times_out_leaves_the_pool_running) {
 }
 
 SCENARIO(exclusive_gives_way_to_a_job_that_waits_for_the_requester) {
-    rely_on_timers(kSeconds);
+    rely_on_timers(5 * kMillisecond); // the periodic search must not be needed
     threadpool_t *pool = make_pool(2, 4);
     jobgroup_t *group = thrmgr_group_new();
     Job waiter([&] { wait_for(group); });
@@ -135,5 +135,32 @@ SCENARIO(exclusive_goes_to_one_requester_at_a_time) {
         request();
     }
     EXPECT(holders != 0);
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(exclusive_mode_keeps_a_worker_for_the_jobs_that_it_holds_back) {
+    threadpool_t *pool = make_pool(1, 4, 0);
+    Job job;
+    EXPECT(thrmgr_exclusive_begin(pool, THRMGR_FOREVER) == 0);
+    job.submit(pool);
+    settle();
+    conditions.starts_may_fail = true;
+    EXPECT(thrmgr_exclusive_end(pool) == 0);
+    job.ended.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(exclusive_holder_that_runs_the_last_job_itself_ends_a_drain) {
+    threadpool_t *pool = make_pool(1, 4);
+    jobgroup_t *group = thrmgr_group_new();
+    Job job([&] { thrmgr_group_finished(group, EXIT_OK); });
+    EXPECT(thrmgr_exclusive_begin(pool, THRMGR_FOREVER) == 0);
+    job.dispatch(pool, group);
+    {
+        const Host drainer([&] { EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0); });
+        if (maybe()) settle();
+        thrmgr_group_waitforall(group, nullptr, nullptr, nullptr);
+    }
+    EXPECT(thrmgr_exclusive_end(pool) == 0);
     thrmgr_destroy(pool);
 }

@@ -74,3 +74,19 @@ SCENARIO(forks_are_not_hidden_from_terminate) {
     for (const Job &child : children) EXPECT(child.started.value() == 0);
     thrmgr_group_release(group);
 }
+
+SCENARIO(forks_that_outlive_their_parent_are_not_hidden_from_a_drain) {
+    threadpool_t *pool = make_pool(1, kRoomToLend);
+    std::array<Job, 2> children;
+    Job parent([&] {
+        for (Job &child : children) {
+            jobgroup_t *group = thrmgr_group_new();
+            child.submit(pool, group);
+            thrmgr_group_release(group);
+        }
+    });
+    parent.submit(pool);
+    EXPECT(thrmgr_drain(pool, THRMGR_FOREVER) == 0);
+    for (const Job &child : children) child.expect_ended();
+    thrmgr_destroy(pool);
+}

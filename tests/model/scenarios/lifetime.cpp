@@ -55,7 +55,7 @@ SCENARIO(drain_waits_for_the_drops_of_a_terminate) {
 }
 
 SCENARIO(close_releases_blocked_producers_of_a_stuck_pool) {
-    threadpool_t *pool = make_pool(1, 2);
+    threadpool_t *pool = make_pool(1, one_or_two());
     Held held;
     std::array<Job, 3> jobs;
     const auto produce = [&](int index) {
@@ -70,6 +70,8 @@ SCENARIO(close_releases_blocked_producers_of_a_stuck_pool) {
         if (maybe()) settle();
         EXPECT(thrmgr_close(pool, maybe() ? THRMGR_FINISH : THRMGR_DISCARD) == 0);
     }
+    Job late;
+    EXPECT(late.offer(pool) == ESHUTDOWN);
     held.let_go.add();
     thrmgr_destroy(pool);
 }
@@ -104,6 +106,15 @@ SCENARIO(close_with_discard_runs_or_drops_each_job_before_a_drain_returns) {
     thrmgr_destroy(pool);
 }
 
+SCENARIO(close_with_discard_leaves_no_classic_job_without_a_worker) {
+    threadpool_t *pool = make_pool(1, 4, kIdleSeconds);
+    Job classic;
+    classic.dispatch(pool);
+    EXPECT(thrmgr_close(pool, THRMGR_DISCARD) == 0);
+    classic.ended.await();
+    thrmgr_destroy(pool);
+}
+
 SCENARIO(destroy_may_begin_while_producers_are_blocked) {
     threadpool_t *pool = make_pool(1, 1);
     Held held;
@@ -126,6 +137,21 @@ SCENARIO(destroy_leaves_the_group_of_a_blocked_producer_free_to_release) {
     held.let_go.add();
     thrmgr_destroy(pool);
     thrmgr_group_release(group);
+}
+
+SCENARIO(destroy_leaves_the_jobs_of_a_batch_free_to_reuse) {
+    threadpool_t *pool = make_pool(1, 4);
+    Job first;
+    Job second;
+    std::array batch{first.describe(), second.describe(nullptr, THRMGR_BULK)};
+    const Host producer([&] {
+        const int result = thrmgr_submit_batch(pool, batch.data(), 2, THRMGR_FOREVER, nullptr);
+        first.count_as_accepted();
+        if (result == 0) second.count_as_accepted();
+    });
+    first.started.await();
+    thrmgr_destroy(pool);
+    batch = {};
 }
 
 SCENARIO(destroy_may_begin_as_soon_as_a_job_has_run) {
@@ -154,6 +180,27 @@ SCENARIO(destroy_from_a_job_frees_the_pool_after_the_last) {
         destroyer.submit(pool);
     });
     starter.submit(pool);
+    join_all_threads();
+}
+
+SCENARIO(destroy_from_a_drop_frees_a_pool_that_has_no_worker_left) {
+    struct Stuck {
+        threadpool_t *pool = make_pool(1, 4, 0);
+        Held held;
+    } stuck;
+    jobgroup_t *group = thrmgr_group_new();
+    const auto destroy = [](void *arg) {
+        Stuck &self = *static_cast<Stuck *>(arg);
+        self.held.let_go.add();
+        if (maybe()) settle();
+        thrmgr_destroy(self.pool);
+    };
+    const auto never = [](void *) { fail("a job of a terminated group runs"); };
+    const thrmgr_job_t job{never, &stuck, destroy, nullptr, group, THRMGR_SINGLE, 0};
+    stuck.held.occupy(stuck.pool);
+    EXPECT(thrmgr_submit(stuck.pool, &job, THRMGR_FOREVER) == 0);
+    thrmgr_group_terminate(group);
+    thrmgr_group_release(group);
     join_all_threads();
 }
 

@@ -212,3 +212,18 @@ SCENARIO(requests_keep_the_descriptor_readable_while_their_completions_wait) {
     }
     destroy(scheduler, pool);
 }
+
+SCENARIO(request_that_comes_later_is_run_by_the_worker_that_delivers) {
+    threadpool_t *pool = make_pool(2, 4, kIdleSeconds);
+    thrmgr_scheduler_t *scheduler = make_scheduler(pool);
+    Request late;
+    Request early([&] { late.started.await(); });
+    Job deliverer([&] { EXPECT(thrmgr_scheduler_run(scheduler) == 0); });
+    early.submit(scheduler);
+    early.started.await();
+    deliverer.submit(pool);
+    if (maybe()) settle();
+    late.submit(scheduler);
+    deliverer.ended.await();
+    destroy(scheduler, pool);
+}

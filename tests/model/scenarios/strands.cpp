@@ -88,15 +88,93 @@ SCENARIO(strand_that_is_full_is_run_by_the_workers_that_wait_for_it) {
 SCENARIO(strand_goes_on_while_the_job_that_helped_it_waits) {
     threadpool_t *pool = make_pool(2, 4, kIdleSeconds);
     Strand strand(pool, 1);
-    Pair events(strand);
-    Job producer([&] {
-        events.submit();
-        events.second.ended.await();
+    Held held;
+    Job first([&] {
+        held.let_go.add();
+        if (maybe()) settle();
     });
+    Job second([&] { first.expect_ended(); });
+    Job producer([&] {
+        strand.submit(first);
+        strand.submit(second);
+        second.ended.await();
+    });
+    held.occupy(pool);
     producer.submit(pool);
     producer.ended.await();
     thrmgr_strand_release(strand.handle);
     thrmgr_destroy(pool);
+}
+
+SCENARIO(strand_passes_to_a_waiting_worker_when_its_own_turns_to_a_job) {
+    threadpool_t *pool = make_pool(2, 4, kIdleSeconds);
+    Strand strand(pool, 1);
+    Held held;
+    Pair events(strand);
+    Job producer([&] { events.submit(); });
+    Job blocker([&] { producer.ended.await(); });
+    strand.submit(held);
+    held.started.await();
+    producer.submit(pool);
+    blocker.submit(pool);
+    if (maybe()) settle();
+    held.let_go.add();
+    events.second.ended.await();
+    thrmgr_strand_release(strand.handle);
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(strand_passes_from_one_waiting_worker_to_the_next) {
+    threadpool_t *pool = make_pool(2, 4, kIdleSeconds);
+    Strand strand(pool, 1);
+    Tally go;
+    Job first([&] {
+        go.add();
+        if (maybe()) settle();
+    });
+    Job second(strand.count);
+    Job third(strand.count);
+    Job rival([&] {
+        go.await();
+        strand.submit(third);
+    });
+    Job producer([&] {
+        strand.submit(first);
+        strand.submit(second);
+        rival.ended.await();
+    });
+    rival.submit(pool);
+    rival.started.await();
+    producer.submit(pool);
+    third.ended.await();
+    thrmgr_destroy(pool);
+    thrmgr_strand_release(strand.handle);
+}
+
+SCENARIO(strand_takes_events_from_workers_that_are_in_line_behind_other_threads) {
+    threadpool_t *pool = make_pool(2, 4, kIdleSeconds);
+    Strand strand(pool, 1);
+    Held held;
+    std::array<Job, 5> events;
+    Job producer([&] { strand.submit(events[1]); });
+    Job blocker([&] { producer.ended.await(); });
+    strand.submit(held);
+    held.started.await();
+    strand.submit(events[0]);
+    {
+        const Host ahead([&] { strand.submit(events[2]); });
+        settle();
+        const Host between([&] { strand.submit(events[3]); });
+        settle();
+        producer.submit(pool);
+        blocker.submit(pool);
+        if (maybe()) settle();
+        held.let_go.add();
+        strand.submit(events[4]);
+    }
+    for (const Job &event : events) event.ended.await();
+    thrmgr_destroy(pool);
+    thrmgr_strand_release(strand.handle);
 }
 
 SCENARIO(strand_shutdown_releases_its_blocked_producers) {

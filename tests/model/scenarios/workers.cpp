@@ -220,3 +220,49 @@ SCENARIO(workers_that_are_asleep_wake_one_another_for_a_batch) {
     meeting.await();
     thrmgr_destroy(pool);
 }
+
+SCENARIO(workers_that_are_idle_retire_when_the_pool_shrinks) {
+    Tally stopped;
+    thrmgr_config_t config = THRMGR_CONFIG_INIT;
+    config.min_threads = config.max_threads = 2;
+    config.idle_timeout_ms = -1;
+    config.context = &stopped;
+    config.on_thread_stop = [](void *tally) { static_cast<Tally *>(tally)->add(); };
+    threadpool_t *pool = nullptr;
+    EXPECT(thrmgr_create(&config, &pool) == 0);
+    if (maybe()) settle();
+    EXPECT(thrmgr_resize(pool, 0, 1) == 0);
+    stopped.await();
+    thrmgr_destroy(pool);
+}
+
+SCENARIO(workers_that_time_out_behind_a_slow_stop_hook_retire_after_it) {
+    struct Stops {
+        Tally begun;
+        Tally may_end;
+    } stops;
+    rely_on_timers(5 * kMillisecond);
+    thrmgr_config_t config = THRMGR_CONFIG_INIT;
+    config.max_threads = 1;
+    config.idle_timeout_ms = 5;
+    config.context = &stops;
+    config.on_thread_stop = [](void *context) {
+        Stops &all = *static_cast<Stops *>(context);
+        all.begun.add();
+        all.may_end.await();
+    };
+    threadpool_t *pool = nullptr;
+    EXPECT(thrmgr_create(&config, &pool) == 0);
+    std::array<Job, 2> jobs;
+    jobs[0].submit(pool);
+    stops.begun.await();
+    jobs[1].submit(pool);
+    jobs[1].ended.await();
+    settle();
+    pass_time(6 * kMillisecond);
+    settle();
+    EXPECT(stops.begun.value() == 1);
+    stops.may_end.add();
+    stops.begun.await(2);
+    thrmgr_destroy(pool);
+}
