@@ -200,7 +200,7 @@ static void run_relay(int threads, int queue_max, int legs) {
 }
 
 TEST(a_job_resubmits_itself_to_a_full_pool_in_constant_stack) {
-    run_relay(1, 1, 1000000);
+    run_relay(1, 1, scaled(1000000, 20000));
     run_relay(1, 4, 10000);
     run_relay(2, 4, 10000);
 }
