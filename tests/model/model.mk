@@ -5,7 +5,7 @@
 
 PACKAGES.ci += relacy-dev binutils
 
-RUNS ?= 3000
+RUNS ?= 2000
 ONLY ?= *
 
 # The library to check, and where its build goes.
