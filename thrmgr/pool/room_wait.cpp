@@ -23,8 +23,11 @@ bool has_queued_job(Queues &queues) REQUIRES(queues.head_lock) {
 
 } // namespace
 
+// A worker that is too deep to run its own job fails before any other wait on its cycle: a refused
+// submit leaves nothing behind, while a failed wait for a group leaves its jobs running.
 RoomWait::RoomWait(Engine &engine, Submission &submission, bool can_help)
-    : Wait(can_help && submission.is_job() ? Rank::has_way_out : Rank::ordinary),
+    : Wait(submission.is_job() && Worker::of(engine) != nullptr ? Rank::has_way_out
+                                                                : Rank::ordinary),
       engine_(engine),
       queues_(engine.queues),
       submission_(submission),

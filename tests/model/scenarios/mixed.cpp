@@ -43,12 +43,8 @@ void disturb(threadpool_t *pool) {
         EXPECT(thrmgr_resize(pool, choose(2), 1 + choose(3)) == 0);
         break;
     case 1:
-        // A job that can neither queue its child nor run it holds the request up for good.
-        if (const int error = thrmgr_exclusive_begin(pool, THRMGR_FOREVER)) {
-            EXPECT(error == EDEADLK && conditions.stacks_are_half_used);
-        } else {
-            EXPECT(thrmgr_exclusive_end(pool) == 0);
-        }
+        EXPECT(thrmgr_exclusive_begin(pool, THRMGR_FOREVER) == 0);
+        EXPECT(thrmgr_exclusive_end(pool) == 0);
         break;
     case 2:
         EXPECT(thrmgr_close(pool, maybe() ? THRMGR_FINISH : THRMGR_DISCARD) == 0);
