@@ -125,7 +125,8 @@ bool RoomWait::others_can_make_room(Engine &engine, const Bounds &bounds, bool i
         const AtRest at_rest(queues);
         unable = {unable.workers + queues.stalled.workers, unable.slots + queues.stalled.slots};
         // Room that is there already goes to those ahead in line.
-        if ((!is_behind_others && has_room(bounds)) || queues.running_jobs > unable.slots) return true;
+        if ((!is_behind_others && has_room(bounds)) || queues.running_jobs > unable.slots)
+            return true;
         if (!has_queued_job(queues) || queues.exclusive_owner() != nullptr) return false;
     }
     const WorkerSet::Counts workers = engine.workers.counts();
