@@ -31,10 +31,10 @@ passed=0 failed=0
 shopt -s nullglob
 for sample in "$scratch"/*.c "$scratch"/*.cpp; do
     headers=(thrmgr.h errno.h stdint.h stdio.h stdlib.h string.h unistd.h)
-    compile=("${CC:-cc}" -std=gnu11)
+    read -ra compile <<<"${CC:-cc} -std=gnu11"
     if [[ $sample == *.cpp ]]; then
         headers+=(thrmgr.hpp chrono iostream memory string vector)
-        compile=("${CXX:-c++}" -std=c++17)
+        read -ra compile <<<"${CXX:-c++} -std=c++17"
     fi
     compile+=(-Wall -Wextra -Werror -Iinclude "$sample" "${extra_flags[@]}")
     if grep -q '^int main(' "$sample"; then
