@@ -235,6 +235,8 @@ TEST(a_million_timers_that_are_destroyed_early_give_their_memory_back) {
     const stage_t stage = stage_new(1, 0);
     counter_t calls = {0};
     thrmgr_timer_t **timers = calloc(count, sizeof(void *));
+    /* The first timer makes the pool's own tables, which stay. */
+    destroy(timer_new(stage.strand, LONG_MS, 0, counter_job, &calls));
     const size_t before = mallinfo2().uordblks;
     for (int i = 0; i < count; i++) {
         timers[i] = timer_new(stage.strand, LONG_MS + i, 0, counter_job, &calls);
