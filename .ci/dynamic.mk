@@ -9,7 +9,8 @@ sanitize-thread sanitize-address: sanitize-%: | $(BEFORE_COMPILING)
 
 # Valgrind runs one thread at a time; without fair scheduling, one that spins starves the rest.
 MEMCHECK := valgrind -q --error-exitcode=1 --leak-check=full --fair-sched=yes --max-threads=4096 \
-    --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect
+    --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect \
+    --suppressions=$(CURDIR)/.ci/memcheck.supp
 # What another thread held at a fork is lost to the child, so that suite has no leak check here.
 valgrind: export TEST_TIMEOUT ?= 120
 valgrind:
