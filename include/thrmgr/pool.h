@@ -117,8 +117,8 @@ THRMGR_API THRMGR_MUST_CHECK int thrmgr_run(threadpool_t *pool, thrmgr_fn run, v
  * make room. Otherwise it runs the new job itself, outside the bound and the lane order. When such
  * jobs are nested THRMGR_INLINE_DEPTH_LIMIT deep, or fill half of the stack, it queues the job
  * beyond the bound instead. A job may always do that once, so a chain of jobs that each submit the
- * next never fails. Further ones may exceed the bound by `max_threads`. After that the call waits
- * for room, or fails with `EDEADLK` if none can come.
+ * next never fails. Further ones may exceed the bound by about `max_threads`. After that the call
+ * waits for room, or fails with `EDEADLK` if none can come.
  * @param pool The pool.
  * @param job The job.
  * @param timeout_ms How long to wait for room.

@@ -86,11 +86,14 @@ void EventsThread::stop() {
     join(thread);
 }
 
-// After a cancellation this runs again on a new thread, which needs the settings too.
+// After a cancellation this runs again: on a new thread, which needs the settings too, or else
+// uncancellably on the first.
 void EventsThread::run(bool cancellable) {
     sys::per_thread<Serving>().owner = this;
-    pool_.settings.thread.adopt();
-    sys::name_this_thread("thrmgr-events");
+    if (cancellable) {
+        pool_.settings.thread.adopt();
+        sys::name_this_thread("thrmgr-events");
+    }
     for (timers_.post_due(); should_stay(); timers_.post_due()) io_.run_until_deadline(cancellable);
     pool_.release();
 }

@@ -16,8 +16,8 @@ struct Resource {
     int asleep = 0; // holds of threads that sleep in the graph
 
     // These belong to one search, and mean nothing unless `asleep` is set.
-    int stuck = 0;       // holds of threads that have not been shown to be live
-    int threshold = 0;   // with fewer stuck than this, some dependent may be live
+    int stuck = 0;     // holds of threads that have not been shown to be live
+    int threshold = 0; // with fewer stuck than this, some dependent may be live
     Dependency *dependents = nullptr;
 };
 

@@ -21,7 +21,8 @@ public:
         return ended;
     }
 
-    // Drops the first of the jobs. The rest are due on this thread, so the drop cannot outwait them.
+    // Drops the first of the jobs. The rest are due on this thread, so the drop cannot outwait
+    // them.
     static void drop(std::span<const DroppedJob> jobs) noexcept;
 
     // For statistics. They do nothing unless the caller is in a scope on a worker.
@@ -32,15 +33,17 @@ public:
     JobScope &operator=(const JobScope &) = delete;
 
 private:
-    JobScope(PoolIdentity &pool, RunningJob *job, const char *name, Nanos now) : record_(pool, job) {
+    JobScope(PoolIdentity &pool, RunningJob *job, const char *name, Nanos now)
+        : record_(pool, job) {
         ThreadContext &thread = ThreadContext::self();
         record_.outer = std::exchange(thread.scope, &record_);
         if (thread.worker != nullptr)
-            saved_ = thread.worker->activity.begin(record_.label, name, now, record_.outer != nullptr);
+            saved_ =
+                thread.worker->activity.begin(record_.label, name, now, record_.outer != nullptr);
     }
 
     // This also runs when the job calls pthread_exit.
-    ~JobScope() {
+    [[gnu::always_inline]] ~JobScope() {
         ThreadContext &thread = ThreadContext::self();
         if (thread.worker != nullptr) thread.worker->activity.end(saved_);
         if (thread.exclusives != nullptr) [[unlikely]]

@@ -63,7 +63,9 @@ struct ThreadContext {
     [[nodiscard]] bool works_for(const PoolIdentity &pool) const { return employer == &pool; }
 
     // Null outside a job, and in a drop.
-    [[nodiscard]] RunningJob *current_job() const { return scope != nullptr ? scope->job : nullptr; }
+    [[nodiscard]] RunningJob *current_job() const {
+        return scope != nullptr ? scope->job : nullptr;
+    }
 
     // The innermost of the running jobs, events and callbacks that match, or null.
     template <typename Match>
@@ -109,7 +111,8 @@ struct ThreadContext {
         int count = 0;
         for (const ScopeRecord *each = scope; each != nullptr; each = each->outer) {
             if (each->job != nullptr && each->job->group == &group) ++count;
-            for (const DroppedJob &dropped : each->dropping) count += dropped.job.group() == &group ? 1 : 0;
+            for (const DroppedJob &dropped : each->dropping)
+                count += dropped.job.group() == &group ? 1 : 0;
         }
         return count;
     }

@@ -17,7 +17,8 @@ constexpr int kPausesPerLook = 16;
 int spin_for_room(Engine &engine, Submission &submission) {
     const Bounds bounds = bounds_of(engine.queues, submission);
     const Capacity &bound = bounds[0] != nullptr ? *bounds[0] : *bounds[1];
-    const auto wanted = static_cast<std::uint32_t>(std::clamp(bound.limit() / 2, 1, kSlotsWorthSpinningFor));
+    const auto wanted =
+        static_cast<std::uint32_t>(std::clamp(bound.limit() / 2, 1, kSlotsWorthSpinningFor));
     const std::uint32_t before = bound.freed().read();
     const bool has_room = ThreadContext::self().room_spinner.until(
         kPausesPerLook, [&] { return bound.freed().read() - before >= wanted; });
@@ -37,8 +38,8 @@ int run_on_caller(Engine &engine, Submission &submission, Worker &worker) {
 // A job's first successor takes the job's own slot, so the pool is back within its bound when the
 // job ends. Any other job stays beyond the bound for longer, so there is only one for each worker.
 bool may_exceed_bounds(Engine &engine, const Submission &submission) {
-    RunningJob *holder =
-        ThreadContext::self().find_job(engine, [](const RunningJob &job) { return job.holds_slot; });
+    RunningJob *holder = ThreadContext::self().find_job(
+        engine, [](const RunningJob &job) { return job.holds_slot; });
     if (holder != nullptr && !std::exchange(holder->has_successor, true)) return true;
     const int allowed = engine.workers.counts().max_threads;
     const AtRest at_rest(engine.queues);
@@ -64,7 +65,8 @@ int admit_job(Engine &engine, Submission &submission, sys::Deadline &deadline) {
     Worker *worker = Worker::of(engine);
     const bool can_help =
         deadline.is_forever() && worker != nullptr && ThreadContext::self().runs_work_of(engine);
-    if (can_help && !RoomWait::others_can_make_room(engine, bounds_of(engine.queues, submission), false))
+    if (can_help &&
+        !RoomWait::others_can_make_room(engine, bounds_of(engine.queues, submission), false))
         return overflow(engine, submission, *worker);
     int result = spin_for_room(engine, submission);
     if (result == EAGAIN) result = RoomWait(engine, submission, can_help).block(deadline);

@@ -1,5 +1,5 @@
-// Cancelling queued work. All of it is taken out first, then running jobs are told, and only then do
-// the drops run, on the calling thread: so no worker that the cancellation frees can start any.
+// Cancelling queued work. All of it is taken out first, then running jobs are told, and only then
+// do the drops run, on the calling thread: so no worker that the cancellation frees can start any.
 #pragma once
 
 #include "pool/client.hpp"

@@ -93,7 +93,7 @@ int drain(Engine &engine, sys::Deadline deadline) {
 
 void call_when_drained(Engine &engine) {
     const sys::Ref<Engine> reference(engine);
-    change_progress(engine, [](Queues &queues) REQUIRES(queues.head_lock) { queues.is_abandoned = true; });
+    change_progress(engine, [](Queues &queues) UNCHECKED_LOCKING { queues.is_abandoned = true; });
 }
 
 DrainHold::DrainHold(Engine &engine) : engine_(engine) {
@@ -102,7 +102,7 @@ DrainHold::DrainHold(Engine &engine) : engine_(engine) {
 }
 
 DrainHold::~DrainHold() {
-    change_progress(*engine_, [](Queues &queues) REQUIRES(queues.head_lock) { --queues.unfinished; });
+    change_progress(*engine_, [](Queues &queues) UNCHECKED_LOCKING { --queues.unfinished; });
 }
 
 } // namespace thrmgr

@@ -48,8 +48,8 @@ private:
             const Guard guard(queues_.head_lock);
             if (is_over()) return true;
         }
-        return can_advance(engine_, queue_, {waiter_.can_help, node_ == nullptr && can_be_interrupted()},
-                           liveness);
+        return can_advance(engine_, queue_,
+                           {waiter_.can_help, node_ == nullptr && can_be_interrupted()}, liveness);
     }
 
     Engine &engine_;

@@ -119,7 +119,7 @@ bool RoomWait::has_room_in(Place &place, Nanos now, Nanos &poll_again) UNCHECKED
 bool RoomWait::others_can_make_room(Engine &engine, const Bounds &bounds, bool is_behind_others) {
     Queues &queues = engine.queues;
     const ThreadContext &thread = ThreadContext::self();
-    const Load &counted = thread.worker->counted_as_stalled;
+    const Load counted = thread.worker != nullptr ? thread.worker->counted_as_stalled : Load{};
     Load unable{1 - counted.workers, thread.holds(engine.resources.slots) - counted.slots};
     {
         const AtRest at_rest(queues);

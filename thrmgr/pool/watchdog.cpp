@@ -119,6 +119,8 @@ void Watchdog::retire(Monitor *monitor, bool wait) {
     if (monitor != nullptr) monitor->stop(wait);
 }
 
-void Watchdog::abandon_after_fork() { delete monitor_.exchange(nullptr, std::memory_order_relaxed); }
+void Watchdog::abandon_after_fork() {
+    delete monitor_.exchange(nullptr, std::memory_order_relaxed);
+}
 
 } // namespace thrmgr

@@ -8,7 +8,7 @@ namespace thrmgr {
 // Declared before the locks' guards. It wakes and frees by itself; Engine::finish does the rest.
 struct Deferred {
     Deferred() = default;
-    ~Deferred() {
+    [[gnu::always_inline]] ~Deferred() {
         wakeups.flush();
         if (node != nullptr) node->dispose();
         delete group;
@@ -21,8 +21,8 @@ struct Deferred {
     Group *group = nullptr;
     sys::Ref<JobQueue> idle_queue; // the pool's reference to it
 
-    bool needs_worker = false;  // work may start that no worker has been told of
-    bool is_last_work = false;  // of an abandoned pool
+    bool needs_worker = false; // work may start that no worker has been told of
+    bool is_last_work = false; // of an abandoned pool
 };
 
 } // namespace thrmgr

@@ -88,7 +88,9 @@ private:
 
     Choice choose_among_queues();
     Choice choose_once();
-    bool has_work(thrmgr_lane_t lane) { return !rotations_[lane].empty() || fifos_[lane].has_job(); }
+    bool has_work(thrmgr_lane_t lane) {
+        return !rotations_[lane].empty() || fifos_[lane].has_job();
+    }
     Rotation &rotation_of(const JobQueue &queue);
     void set_startable(JobQueue &queue, std::uint32_t count, bool keeps_turn = false);
 

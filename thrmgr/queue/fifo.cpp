@@ -43,13 +43,13 @@ bool Fifo::advance() {
     if (tail_ / kSegmentSlots == end_segment_) return false;
     write_ = &at(tail_);
     end_ = write_ + kSegmentSlots;
-    for (Ticket ahead = 0; ahead < kWriteAhead; ++ahead) sys::prefetch_for_write(write_ + ahead);
     return true;
 }
 
 bool Fifo::extend() {
     trim(true);
-    for (int wanted = tail_ - kFirstTicket < kBusyJobs ? 1 : kBusyStep; wanted > 0 && add_segment();)
+    for (int wanted = tail_ - kFirstTicket < kBusyJobs ? 1 : kBusyStep;
+         wanted > 0 && add_segment();)
         --wanted;
     return advance();
 }

@@ -54,8 +54,6 @@ public:
 
     // The head sees the job after the next publish.
     void push(const Job &job, bool classic) {
-        // Taking the line early keeps the next lock's fence from waiting for it.
-        sys::prefetch_for_write(write_ + kWriteAhead);
         const Ticket older =
             job.membership != nullptr ? std::exchange(chains_of(job).newest[lane_], tail_) : 0;
         *write_++ = {job, older, false, classic};
@@ -84,10 +82,8 @@ public:
     [[nodiscard]] Ticket known_tail() const { return known_tail_; }
 
     // After has_job. The job is the caller's to read until it lets go of the lock.
-    const Job &pop() {
-        while (at(head_).job.run == nullptr) [[unlikely]]
-            ++head_;
-        if (head_ + kReadAhead < known_tail_) __builtin_prefetch(&at(head_ + kReadAhead));
+    [[gnu::always_inline]] const Job &pop() {
+        while (at(head_).job.run == nullptr) [[unlikely]]++ head_;
         const Slot &slot = at(head_++);
         note_removal(slot);
         return slot.job;
@@ -116,9 +112,6 @@ public:
 private:
     // A segment is 4 KiB, so an unused pool stays small and extend is rare.
     static constexpr Ticket kSegmentSlots = 64;
-    // Far enough for a cache line to come from a distant core while short jobs go by.
-    static constexpr Ticket kWriteAhead = 16;
-    static constexpr Ticket kReadAhead = 24;
     // Just short of 2^32, so that any mistake about width shows in the first thousand jobs.
     static constexpr Ticket kFirstTicket = (Ticket{1} << 32U) - 1024;
 
@@ -142,16 +135,19 @@ private:
         return *static_cast<ChainedMembership *>(job.membership);
     }
     Segment *&segment(Ticket number) { return directory_[number & (directory_.size() - 1)]; }
-    Slot &at(Ticket ticket) { return segment(ticket / kSegmentSlots)->slots[ticket % kSegmentSlots]; }
+    Slot &at(Ticket ticket) {
+        return segment(ticket / kSegmentSlots)->slots[ticket % kSegmentSlots];
+    }
 
     // Workers refresh an empty lane for every job of the other, so that must write nothing.
     void refresh() {
         const Ticket published = published_.load(std::memory_order_acquire);
-        if (published != known_tail_) known_jobs_ += published - std::exchange(known_tail_, published);
+        if (published != known_tail_)
+            known_jobs_ += published - std::exchange(known_tail_, published);
     }
 
     void note_removal(const Slot &slot) {
-        if (slot.links_forward) [[unlikely]]
+        if (slot.links_forward && slot.job.membership != nullptr) [[unlikely]]
             chains_of(slot.job).oldest[lane_] = slot.link;
         removed_times_ += static_cast<std::uint64_t>(slot.job.queued_at);
         --known_jobs_;

@@ -76,7 +76,8 @@ Share *Group::add_share(PoolIdentity &pool) {
     return share;
 }
 
-// Makes a change under the lock, and acts on what it brings about. The group may be gone afterwards.
+// Makes a change under the lock, and acts on what it brings about. The group may be gone
+// afterwards.
 template <typename Change>
 Group::Status Group::change(Change apply) {
     Status after;
@@ -97,7 +98,7 @@ Group::Pin::Pin(Group &group, int walks) : group_(group), walks_(walks) {
 }
 
 Group::Pin::~Pin() {
-    group_.change([this]() REQUIRES(group_.lock_) {
+    group_.change([this]() UNCHECKED_LOCKING {
         --group_.pins_;
         group_.walks_ -= walks_;
     });

@@ -43,9 +43,9 @@ public:
 
     // What a change of the counts has brought about.
     struct Status {
-        bool is_done = false;        // no job is outstanding
+        bool is_done = false; // no job is outstanding
         bool is_unreferenced = false;
-        bool must_free = false;      // the caller deletes the group, once it holds no lock
+        bool must_free = false; // the caller deletes the group, once it holds no lock
     };
 
     Group();

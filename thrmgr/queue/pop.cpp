@@ -21,7 +21,8 @@ void leave_queue(Queues &queues, JobQueue &queue, const Node &node, Wakeups &wak
     }
 }
 
-void start_node(Queues &queues, JobQueue &queue, RunningJob &job, bool outermost, Wakeups &wakeups) {
+void start_node(Queues &queues, JobQueue &queue, RunningJob &job, bool outermost,
+                Wakeups &wakeups) {
     Node &node = queues.dispatcher.start_front(queue);
     leave_queue(queues, queue, node, wakeups);
     node.running = true;

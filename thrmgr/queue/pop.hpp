@@ -39,8 +39,9 @@ namespace detail {
 bool end_in_queue(Queues &queues, RunningJob &job, bool may_go_on, Deferred &deferred)
     REQUIRES(queues.head_lock);
 
-[[gnu::always_inline]] inline void start_from_fifo(Queues &queues, thrmgr_lane_t lane, const Job &source,
-                                                   RunningJob &job, bool outermost, Wakeups &wakeups)
+[[gnu::always_inline]] inline void start_from_fifo(Queues &queues, thrmgr_lane_t lane,
+                                                   const Job &source, RunningJob &job,
+                                                   bool outermost, Wakeups &wakeups)
     REQUIRES(queues.head_lock) {
     job = {.outermost = outermost};
     job.begin(source);
@@ -52,8 +53,8 @@ bool end_in_queue(Queues &queues, RunningJob &job, bool may_go_on, Deferred &def
 
 // The group is told under the head lock, so that whoever sees a job end in its group also sees it
 // end in the pool, and the other way round. True if `job` now holds a follow-up.
-[[gnu::always_inline]] inline bool end(Queues &queues, RunningJob &job, bool may_go_on, Deferred &deferred)
-    REQUIRES(queues.head_lock) {
+[[gnu::always_inline]] inline bool end(Queues &queues, RunningJob &job, bool may_go_on,
+                                       Deferred &deferred) REQUIRES(queues.head_lock) {
     if (job.holds_slot) [[likely]] {
         --queues.running_jobs;
         free_slot(queues.slots, queues.freed_slots, deferred.wakeups);
@@ -93,8 +94,8 @@ bool end_in_queue(Queues &queues, RunningJob &job, bool may_go_on, Deferred &def
 // A worker's step from one job to the next, under one hold of the head lock. `job` may be empty
 // before and after. If completing makes a strand ready, popping takes one piece of work in its
 // place, so no other worker has to be woken.
-[[gnu::always_inline]] inline void complete_and_pop(Queues &queues, RunningJob &job, Deferred &deferred)
-    REQUIRES(queues.head_lock) {
+[[gnu::always_inline]] inline void complete_and_pop(Queues &queues, RunningJob &job,
+                                                    Deferred &deferred) REQUIRES(queues.head_lock) {
     auto *previous = static_cast<JobQueue *>(job.run != nullptr ? job.queue : nullptr);
     if (job.run == nullptr || !detail::end(queues, job, true, deferred))
         pop(queues, job, deferred.wakeups);

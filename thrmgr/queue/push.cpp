@@ -6,13 +6,14 @@ namespace thrmgr {
 int refusal(Queues &queues, const Submission &submission) {
     const JobQueue *queue = submission.queue;
     const bool is_fork = queue != nullptr && queue->kind == JobQueue::Kind::forks;
-    if (const Node *node = submission.node) {
+    if (const Node *node = submission.node; node != nullptr && queue != nullptr) {
         if (node->kind == Node::Kind::handler) return 0;
         if (queue->is_closed) return node->is_callback() ? EALREADY : ESHUTDOWN;
         if (node->is_callback()) return 0;
     }
     if (queues.phase > (is_fork ? Phase::finishing : Phase::open)) return ESHUTDOWN;
-    return submission.share != nullptr ? group_of(*submission.share).refusal(submission.classic) : 0;
+    return submission.share != nullptr ? group_of(*submission.share).refusal(submission.classic)
+                                       : 0;
 }
 
 int detail::room_after_flush(Queues &queues, const Bounds &bounds, Push::Entry entry) {
@@ -73,9 +74,11 @@ int accept_unqueued(Queues &queues, Submission &submission, RunningJob &job) {
     ++queues.unfinished;
 
     job = {.node = submission.node, .holds_slot = false, .outermost = false};
-    job.begin(job.node != nullptr ? job.node->job : submission.make_job(submission.jobs.front(), 0));
+    job.begin(job.node != nullptr ? job.node->job
+                                  : submission.make_job(submission.jobs.front(), 0));
     job.queued_at = sys::coarse_now();
-    if (JobQueue *queue = submission.queue; queue != nullptr && queue->kind != JobQueue::Kind::forks) {
+    if (JobQueue *queue = submission.queue;
+        queue != nullptr && queue->kind != JobQueue::Kind::forks) {
         if (queue->is_idle()) queue->retain();
         ++queue->running_count;
         job.queue = queue;

@@ -67,7 +67,8 @@ namespace detail {
     if (entry == Push::Entry::beyond_bounds) return 1;
     int least = THRMGR_QUEUE_LIMIT;
     for (Capacity *bound : bounds) {
-        if (bound != nullptr) least = std::min(least, bound->room(entry == Push::Entry::first_in_line));
+        if (bound != nullptr)
+            least = std::min(least, bound->room(entry == Push::Entry::first_in_line));
     }
     return least;
 }
@@ -101,8 +102,10 @@ inline bool note_need_for_worker(Queues &queues, Push &push) REQUIRES(queues.tai
 } // namespace detail
 
 // As try_push_node, for at least one of the jobs. It is inline since every job comes this way.
-[[gnu::always_inline]] inline int try_push_jobs(Queues &queues, Submission &submission, Push &push) {
-    const Bounds bounds{submission.lane == THRMGR_BULK ? &queues.bulk_slots : nullptr, &queues.slots};
+[[gnu::always_inline]] inline int try_push_jobs(Queues &queues, Submission &submission,
+                                                Push &push) {
+    const Bounds bounds{submission.lane == THRMGR_BULK ? &queues.bulk_slots : nullptr,
+                        &queues.slots};
     Fifo &fifo = queues.dispatcher.fifo(submission.lane);
     Wakeups wakeups;
     const Guard guard(queues.tail_lock);

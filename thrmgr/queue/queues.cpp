@@ -34,7 +34,8 @@ bool Queues::reserve_for(LocalQueue &local) {
     }
     const Guard head(head_lock);
     flush(local);
-    const int count = std::min(LocalQueue::kMostSlots, (slots.limit() - slots.used()) / kReservedShare);
+    const int count =
+        std::min(LocalQueue::kMostSlots, (slots.limit() - slots.used()) / kReservedShare);
     if (count < kLeastReserved) return false;
     slots.take(count);
     local.open(count);

@@ -66,9 +66,9 @@ struct Queues {
     alignas(sys::kApart) sys::SpinLock tail_lock;
     WakeState wake_state GUARDED_BY(tail_lock) = WakeState::none;
     std::uint64_t accepted GUARDED_BY(tail_lock) = 0;
-    Capacity slots;      // for queued and running jobs
-    Capacity bulk_slots; // for queued bulk jobs
-    Load stalled GUARDED_BY(tail_lock); // see Stall
+    Capacity slots;                                           // for queued and running jobs
+    Capacity bulk_slots;                                      // for queued bulk jobs
+    Load stalled GUARDED_BY(tail_lock);                       // see Stall
     sys::List<LocalQueue> local_queues GUARDED_BY(tail_lock); // those that are open
 
     // ---- What both sides read, and is rarely written
@@ -92,14 +92,14 @@ public:
     // What a drain waits for, apart from the fifos' jobs: nodes, running work, drops, DrainHolds.
     std::uint64_t unfinished GUARDED_BY(head_lock) = 0;
     std::uint64_t completed GUARDED_BY(head_lock) = 0;
-    int pauses GUARDED_BY(head_lock) = 0;          // discards that are taking the jobs out
-    bool has_surplus GUARDED_BY(head_lock) = false; // of workers, which are to retire first
+    int pauses GUARDED_BY(head_lock) = 0;            // discards that are taking the jobs out
+    bool has_surplus GUARDED_BY(head_lock) = false;  // of workers, which are to retire first
     bool is_abandoned GUARDED_BY(head_lock) = false; // destroyed by a caller that could not wait
     // Workers that are waking another, and will then take a job.
-    int waking GUARDED_BY(head_lock) = 0;
+    unsigned waking GUARDED_BY(head_lock) = 0;
     WaiterList drain_waiters GUARDED_BY(head_lock);
     WaiterList exclusive_waiters GUARDED_BY(head_lock);
-    WaiterList queue_waiters GUARDED_BY(head_lock); // their subject is a JobQueue
+    WaiterList queue_waiters GUARDED_BY(head_lock);            // their subject is a JobQueue
     std::uint64_t awaited_callbacks GUARDED_BY(head_lock) = 0; // queued ones among `unfinished`
     std::uint64_t times_drained GUARDED_BY(head_lock) = 0;     // or more often
     std::uint64_t dropped GUARDED_BY(head_lock) = 0;

@@ -22,7 +22,8 @@ public:
     }
 
     // The first half of raise, for a caller that holds a lock which the sleeper will want. Returns
-    // the key to give futex_wake_one afterwards, or null. The release pairs with the acquires below.
+    // the key to give futex_wake_one afterwards, or null. The release pairs with the acquires
+    // below.
     [[nodiscard]] const void *set(Flags flags) {
         const void *key = &word_;
         const Flags before = word_.fetch_or(flags, std::memory_order_release);

@@ -16,25 +16,17 @@ inline void relax(int steps) {
     for (int step = 0; step < steps; ++step) relax();
 }
 
-inline void prefetch_for_write(const void *address) {
-#ifdef __x86_64__
-    asm volatile("prefetchw (%0)" : : "r"(address)); // the builtin needs -mprfchw to emit this
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
-
 // Costs one atomic exchange, where a mutex costs two. A contender spins, and then sleeps, so that a
 // holder which was preempted, or has a lower priority, gets the CPU back. Unlocking has no fence
 // and may miss a sleeper that has only just come, so each sleep is short. The unlocking store is
 // the holder's last touch of the lock's memory.
 class LOCKABLE SpinLock {
 public:
-    void lock() ACQUIRE() {
+    [[gnu::always_inline]] void lock() ACQUIRE() {
         if (!try_lock()) [[unlikely]]
             contend();
     }
-    void unlock() RELEASE() {
+    [[gnu::always_inline]] void unlock() RELEASE() {
         const bool wake = has_sleeper_.load(std::memory_order_relaxed);
         if (wake) [[unlikely]]
             return unlock_and_wake();

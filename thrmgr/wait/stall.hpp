@@ -18,12 +18,13 @@ public:
 private:
     static int own_slots() {
         const ThreadContext &thread = ThreadContext::self();
-        return thread.holds(thread.employer->resources.slots);
+        return thread.employer != nullptr ? thread.holds(thread.employer->resources.slots) : 0;
     }
 
     // Returns what it counted as before.
     static Load count_as(Load load) {
         const ThreadContext &thread = ThreadContext::self();
+        if (thread.worker == nullptr || thread.employer == nullptr) return {};
         const Load before = std::exchange(thread.worker->counted_as_stalled, load);
         const Load change{load.workers - before.workers, load.slots - before.slots};
         if (change.workers != 0 || change.slots != 0) thread.employer->add_stalled(change);

@@ -28,8 +28,8 @@ protected:
           interrupting_(interruption.any) {}
     ~Wait() = default;
 
-    // Returns the result, or kPending once a Waiter with `flags_` is in the list that will be woken.
-    // It may lower `poll_again` to be called by then in any case. It runs no job.
+    // Returns the result, or kPending once a Waiter with `flags_` is in the list that will be
+    // woken. It may lower `poll_again` to be called by then in any case. It runs no job.
     virtual int poll(Nanos &poll_again) = 0;
 
     [[nodiscard]] bool can_be_interrupted() const { return interrupting_ != 0; }

@@ -76,7 +76,8 @@ void WaitGraph::leave(Sleeper &sleeper) {
     sleepers.remove(sleeper);
     sleeper.thread_.for_each_hold([](Resource &held) { --held.asleep; });
     Sleeper *newest = sleepers.back();
-    if (newest != nullptr && newest->wakes_at_ > search_due) newest->flags_.raise(Sleeper::kRecheck);
+    if (newest != nullptr && newest->wakes_at_ > search_due)
+        newest->flags_.raise(Sleeper::kRecheck);
 }
 
 void WaitGraph::search() {
@@ -84,14 +85,14 @@ void WaitGraph::search() {
     for (Sleeper &sleeper : sleepers) {
         sleeper.live_ = false;
         sleeper.dependencies_ = {};
-        sleeper.thread_.for_each_hold([](Resource &held) {
-            held = {.asleep = held.asleep, .stuck = held.asleep};
-        });
+        sleeper.thread_.for_each_hold(
+            [](Resource &held) { held = {.asleep = held.asleep, .stuck = held.asleep}; });
     }
     for (Sleeper &sleeper : sleepers) {
         if (examine(sleeper)) spread_liveness(sleeper);
     }
-    for (Sleeper *sleeper = sleepers.back(); sleeper != nullptr; sleeper = sleeper->links.previous) {
+    for (Sleeper *sleeper = sleepers.back(); sleeper != nullptr;
+         sleeper = sleeper->links.previous) {
         while (!sleeper->live_) {
             Sleeper &victim = choose_victim(find_cycle(*sleeper));
             victim.failed_ = victim.live_ = true;
@@ -126,7 +127,8 @@ void WaitGraph::spread_liveness(Sleeper &first) {
                 Dependency &dependency = *std::exchange(next, next->next);
                 dependency.resource = nullptr;
                 Sleeper &dependent = *dependency.sleeper;
-                if (examine(dependent)) dependent.next_live_ = std::exchange(newly_live, &dependent);
+                if (examine(dependent))
+                    dependent.next_live_ = std::exchange(newly_live, &dependent);
             }
         });
     }

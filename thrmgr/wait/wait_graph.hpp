@@ -30,7 +30,7 @@ public:
     enum class Rank : std::uint8_t {
         cannot_report, // its call has no way to fail, and looks for another way out
         ordinary,
-        gives_way, // it asks for something that the others were not expecting
+        gives_way,   // it asks for something that the others were not expecting
         has_way_out, // its call goes on in another way, so nothing fails
     };
 
@@ -80,7 +80,8 @@ private:
 // What a wait may ask about other threads.
 class Liveness {
 public:
-    // Is at least one of the `total` holds that exist, which is not 0, in the hands of a live thread?
+    // Is at least one of the `total` holds that exist, which is not 0, in the hands of a live
+    // thread?
     bool any_live(Resource &resource, int total) { return fewer_stuck(resource, total, 0); }
     // Are all in live hands, apart from the waiter's `own`?
     bool all_live(Resource &resource, int own = 0) { return fewer_stuck(resource, own + 1, own); }

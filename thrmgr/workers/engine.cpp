@@ -5,6 +5,13 @@
 
 namespace thrmgr {
 
+namespace {
+// A worker that is ending a short job becomes the searcher within about a microsecond. Waking
+// another takes thirty times as long, and would often take that worker's CPU.
+constexpr int kRetriesBeforeWaking = 6;
+constexpr int kPausesPerRetry = 8;
+} // namespace
+
 Engine::Engine(Settings &&given, void *(*thread_main)(void *))
     : settings(std::move(given)),
       queues(*this, settings.config.queue_max, Phase::open),
@@ -16,7 +23,11 @@ int Engine::push(Submission &submission, Push::Entry entry) {
                                           : try_push_jobs(queues, submission, push);
     };
     Push push{.entry = entry};
-    const int result = attempt(push);
+    int result = attempt(push);
+    for (int retry = 0; retry < kRetriesBeforeWaking && result == kNeedsWorker; ++retry) {
+        sys::relax(kPausesPerRetry);
+        result = attempt(push);
+    }
     if (result != kNeedsWorker) return result;
     const sys::Ref<Engine> self(*this); // the work may destroy the pool as soon as it is accepted
     return workers.with_worker(push, attempt);

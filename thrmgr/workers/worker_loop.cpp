@@ -15,9 +15,6 @@ namespace {
 // Other workers' local queues are flushed this often, in case their owners have blocked while the
 // lanes never run dry. So they are after any job that lasts a tick of the coarse clock.
 constexpr unsigned kJobsPerFlush = 16;
-// After so many looks the next job is not about to come, so it is worth the tail lock to spare its
-// producer a wake-up.
-constexpr int kLooksBeforeSearching = 32;
 // A pause is about as long as an empty job.
 constexpr int kLeastGatherPauses = 16;
 constexpr int kMostGatherPauses = 512;
@@ -184,14 +181,14 @@ void WorkerLoop::let_jobs_gather(int jobs_in_row) {
     sys::relax(gather_pauses_);
 }
 
+// As the searcher it spares the next producer a wake-up, so it spins even beside another spinner,
+// which may have lost its CPU.
 bool WorkerLoop::spin() {
-    if (!engine_.workers.begin_spinning()) return false;
-    int looks = 0;
-    const bool found = spinner_.until(1, [&] {
-        if (++looks == kLooksBeforeSearching) begin_searching();
-        return arrivals_->any();
-    });
-    engine_.workers.end_spinning();
+    begin_searching();
+    const bool is_only_spinner = engine_.workers.begin_spinning();
+    if (!is_only_spinner && !worker_.is_searching) return false;
+    const bool found = spinner_.until(1, [this] { return arrivals_->any(); });
+    if (is_only_spinner) engine_.workers.end_spinning();
     return found;
 }
 

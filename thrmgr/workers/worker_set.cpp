@@ -18,6 +18,12 @@ std::uint64_t startable(Queues &queues) REQUIRES(queues.head_lock) {
     return queues.is_running() ? queues.dispatcher.startable() : 0;
 }
 
+// An event and a fork belong to the thread that runs them. Other nodes are part of something else.
+void free_own_node(const RunningJob &job) {
+    if (job.run == nullptr || job.node == nullptr) return;
+    if (job.node->kind == Node::Kind::event || job.queue == nullptr) job.node->dispose();
+}
+
 } // namespace
 
 WorkerSet::Unpark::~Unpark() {
@@ -63,7 +69,8 @@ int WorkerSet::ensure_worker(Unpark &unpark) {
     if (const int error = start_worker(true)) return error;
     set_wake_state(WakeState::searching);
     // Only the child of a fork is below its minimum.
-    while (live_ < min_threads_ && unpark.start_error == 0) unpark.start_error = start_worker(false);
+    while (live_ < min_threads_ && unpark.start_error == 0)
+        unpark.start_error = start_worker(false);
     return 0;
 }
 
@@ -104,7 +111,7 @@ void WorkerSet::notify(Unpark &unpark) {
 void WorkerSet::notify_if_work_beyond(int on_their_way, Unpark &unpark) {
     {
         const AtRest at_rest(queues_);
-        if (startable(queues_) <= static_cast<std::uint64_t>(on_their_way + queues_.waking)) {
+        if (startable(queues_) <= static_cast<std::uint64_t>(on_their_way) + queues_.waking) {
             queues_.wake_state = WakeState::none;
             return;
         }
@@ -307,6 +314,7 @@ int WorkerSet::abandon_after_fork() UNCHECKED_LOCKING {
             if (worker->thread.is_this_thread()) continue; // a job that forked is still on it
             // Destroying a condition variable waits for its waiter, and this one has vanished.
             std::construct_at(&worker->wakeup);
+            if (!queues_.head_lock.is_held()) free_own_node(worker->job);
             references += 1 + worker->spare_references;
             delete worker;
         }

@@ -20,8 +20,8 @@ public:
     };
 
     // A new thread runs `thread_main` with its Worker.
-    WorkerSet(Queues &queues, const Settings &settings, void *(*thread_main)(void *), int min_threads,
-              int max_threads);
+    WorkerSet(Queues &queues, const Settings &settings, void *(*thread_main)(void *),
+              int min_threads, int max_threads);
     ~WorkerSet();
     WorkerSet(const WorkerSet &) = delete;
     WorkerSet &operator=(const WorkerSet &) = delete;
@@ -72,7 +72,7 @@ public:
     void on_starting(Worker &worker);
     void on_started(Worker &worker);
 
-    // Only one worker spins at a time.
+    // Only one worker spins at a time, apart from the searcher.
     bool begin_spinning() { return !has_spinner_.exchange(true, std::memory_order_relaxed); }
     void end_spinning() { has_spinner_.store(false, std::memory_order_relaxed); }
 
